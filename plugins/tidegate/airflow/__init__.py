@@ -1,0 +1,1 @@
+"""Operators, task groups and DAG factories."""

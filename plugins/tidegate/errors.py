@@ -1,0 +1,20 @@
+"""Errors for users. Each message says what happened, the state of the data, and what to run next."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TidegateError(Exception):
+    """Tidegate could not judge, and trying again will not help."""
+
+
+class TemporaryError(TidegateError):
+    """An outage, a lock or a late file: it may heal, so Airflow retries it."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name closest to a wrong one."""
+    names = sorted(known)
+    if close := get_close_matches(name, names, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from: {', '.join(names[:20])}." if names else "There are none to choose from."

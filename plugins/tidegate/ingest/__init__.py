@@ -1,0 +1,1 @@
+"""Fetches deliveries from sources and loads them with dlt."""

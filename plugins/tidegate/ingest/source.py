@@ -1,0 +1,68 @@
+"""What a source is asked, and what it answers. DAG files import this, so it stays light."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Mode = Literal["replace", "merge", "month"]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A DuckDB SELECT over local files, so that their rows never pass through Python."""
+
+    sql: str
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class InWarehouse:
+    """A table that is already in the warehouse, as `schema.table`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Request:
+    #: An empty folder, removed once the delivery is loaded.
+    scratch: Path
+    #: YYYY-MM, only for a source whose `delivers_months` is true.
+    month: str | None = None
+    #: Fingerprints that need no data: they are published or in quarantine. Empty on a full refresh.
+    known: frozenset[str] = frozenset()
+    #: The facts of the published load; None before the first.
+    published_facts: Mapping[str, Any] | None = None
+    full_refresh: bool = False
+
+
+@dataclass(frozen=True)
+class Delivery:
+    #: Equal fingerprints mean equal data. With None, the loaded rows are compared instead.
+    fingerprint: str | None
+    #: A Scan, an InWarehouse, or a dlt resource. None if the fingerprint is known, or the month has nothing.
+    data: Any = None
+    #: JSON values, kept in the ledger with the load. Specs read them as {"$PARAMETER": name}.
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    #: YYYY-MM, if this delivery replaces only that month's rows.
+    month: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(ABC):
+    """Feeds one raw table. Making one does no I/O and imports nothing heavy."""
+
+    table: str
+    mode: Mode = "replace"
+    #: The columns that identify a row. A merge needs them.
+    key: tuple[str, ...] = ()
+    #: The column whose text starts with a row's YYYY-MM. Replacing a month needs it.
+    period: str | None = None
+    #: The column that names a row's series. A series that a month's delivery lacks is left alone.
+    series: str | None = None
+    delivers_months: bool = False
+
+    @abstractmethod
+    def fetch(self, request: Request) -> Delivery:
+        """Raise TemporaryError for what may heal, and TidegateError for what will not."""

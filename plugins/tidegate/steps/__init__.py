@@ -1,0 +1,1 @@
+"""Each step of the flow, as a plain function that runs without Airflow."""

@@ -1,0 +1,71 @@
+"""What a gate found. Nothing here needs GX, so a stored verdict is cheap to read."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from tidegate.outcome import Outcome
+
+Severity = Literal["critical", "warning"]
+Status = Literal["pass", "fail", "error"]
+Hold = Literal["table", "series", "rows"]
+
+
+class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
+    plan_id: str
+    type: str
+    severity: Severity
+    status: Status
+    failed_rows: int | None = None
+    rows_judged: int | None = None
+    observed_value: Any = None
+    #: Why it failed, could not run, or had nothing to judge.
+    message: str = ""
+    asset: str = ""
+    columns: tuple[str, ...] = ()
+    owner: str = ""
+    dimension: str = ""
+    rationale: str = ""
+    #: What a critical failure holds back.
+    hold: Hold = "table"
+    #: A few failing rows, as JSON values, with masked columns hidden.
+    sample: tuple[dict[str, Any], ...] = ()
+    #: Selects every failing row. It names stored loads, which never change, so it can be run later.
+    failing_rows_sql: str | None = None
+    #: The last day (ISO) on which this result is sure to hold, for a check that reads the clock.
+    holds_until: str | None = None
+
+    @property
+    def success(self) -> bool:
+        return self.status == "pass"
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.severity if self.status == "fail" else self.status)
+
+    def as_dict(self) -> dict[str, Any]:
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        del fields["failing_rows_sql"]
+        return fields | {"success": self.success}
+
+    def describe(self) -> str:
+        counts = ""
+        if self.failed_rows is not None and self.rows_judged is not None:
+            counts = f"{self.failed_rows:,} of {self.rows_judged:,} rows failed"
+        return f"{self.plan_id} {self.type}: " + "; ".join(filter(None, [counts, self.message]))
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    checks: tuple[CheckResult, ...]
+
+    @property
+    def outcome(self) -> Outcome:
+        # A gate fails closed: no checks is not a pass.
+        return Outcome.worst(check.outcome for check in self.checks) if self.checks else Outcome.ERROR
+
+    @property
+    def problems(self) -> tuple[CheckResult, ...]:
+        return tuple(check for check in self.checks if not check.success)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"outcome": self.outcome.value, "checks": [check.as_dict() for check in self.checks]}

@@ -1,0 +1,97 @@
+"""The interface that each engine implements."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from tidegate.warehouse.sql import literal, quote, relation
+
+Kind = Literal["table", "view"]
+
+
+class Warehouse(ABC):
+    """Methods take SQL in DuckDB's dialect and names as `schema.table`, and work inside `open()`."""
+
+    #: The engine's name in sqlglot.
+    dialect: ClassVar[str]
+    #: True if nobody else can write while this is open for writing.
+    exclusive: ClassVar[bool] = False
+
+    @abstractmethod
+    def open(self, *, read_only: bool = False) -> AbstractContextManager[Self]:
+        """Connect, waiting for our turn if need be. Calls nest."""
+
+    @abstractmethod
+    def rows(self, sql: str) -> list[dict[str, Any]]:
+        """Run a query and return all its rows."""
+
+    @abstractmethod
+    def execute(self, sql: str) -> None: ...
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[None]:
+        """All of it happens or none, and no other transaction of ours runs meanwhile."""
+
+    @abstractmethod
+    def columns(self, name: str) -> dict[str, str]:
+        """Each column's type, in order."""
+
+    @abstractmethod
+    def export(self, sql: str, path: Path) -> None:
+        """Write a query's rows as Parquet or CSV, by the path's suffix."""
+
+    @abstractmethod
+    def dlt_destination(self) -> Any: ...
+
+    @abstractmethod
+    def lend_to_dbt(self) -> AbstractContextManager[dict[str, Any]]:
+        """Yield a dbt profile output that works for as long as the block lasts."""
+
+    @abstractmethod
+    def add_gx_datasource(self, context: Any, name: str) -> Any: ...
+
+    def value(self, sql: str) -> Any:
+        """The first value of a query's first row."""
+        return next(iter(self.rows(sql)[0].values()))
+
+    def count(self, sql: str) -> int:
+        return int(self.value(f"SELECT count(*) FROM ({sql}) AS counted"))
+
+    def relations(self) -> dict[str, Kind]:
+        listed = self.rows(
+            "SELECT table_schema, table_name, table_type FROM information_schema.tables"
+            " WHERE table_catalog = current_database()"
+        )
+        return {
+            f"{row['table_schema']}.{row['table_name']}": "view" if row["table_type"] == "VIEW" else "table"
+            for row in listed
+        }
+
+    def view_sql(self, name: str) -> str | None:
+        schema, view = name.split(".", 1)
+        found = self.rows(
+            "SELECT view_definition FROM information_schema.views"
+            f" WHERE table_schema = {literal(schema)} AND table_name = {literal(view)}"
+        )
+        return found[0]["view_definition"] if found else None
+
+    def create_schema(self, schema: str) -> None:
+        self.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(schema)}")
+
+    def create_table(self, name: str, sql: str) -> None:
+        self.create_schema(name.split(".")[0])
+        self.execute(f"CREATE TABLE {relation(name)} AS {sql}")
+
+    def create_view(self, name: str, sql: str) -> None:
+        self.create_schema(name.split(".")[0])
+        self.execute(f"CREATE OR REPLACE VIEW {relation(name)} AS {sql}")
+
+    def point(self, name: str, stored: str) -> None:
+        self.create_view(name, f"SELECT * FROM {relation(stored)}")
+
+    def drop(self, name: str, kind: Kind) -> None:
+        self.execute(f"DROP {kind} IF EXISTS {relation(name)}")
+
+    def after_publish(self, marts: dict[str, str]) -> None:  # noqa: B027
+        """Bring up to date whatever this engine keeps beside the live marts (public name: stored name)."""

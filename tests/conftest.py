@@ -1,0 +1,35 @@
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import tidegate  # noqa: F401  (turns the libraries' telemetry off)
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+# No test can reach a real provider: until it starts its own server, each address is one that requests refuses.
+for setting in ("STATCAN__BASE_URL", "BOC__BASE_URL", "FRED__BASE_URL", "FRED__CSV_URL"):
+    os.environ[f"SOURCES__{setting}"] = "unset://no-server"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real provider data, which lies beside the repository."""
+    if not (SHARED / "providers.py").is_file():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the real provider data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def providers(shared):
+    """The module that serves the real figures on loopback."""
+    spec = importlib.util.spec_from_file_location("providers", shared / "providers.py")
+    module = sys.modules["providers"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
