@@ -47,6 +47,8 @@ class Delivery:
     facts: Mapping[str, Any] = field(default_factory=dict)
     #: YYYY-MM, if this delivery replaces only that month's rows.
     month: str | None = None
+    #: Like `month`, for a delivery that replaces the rows of several months.
+    months: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

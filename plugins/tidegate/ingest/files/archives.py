@@ -1,0 +1,70 @@
+"""Zip and gzip."""
+
+import gzip
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from tidegate.ingest.files.failures import Unreadable
+from tidegate.ingest.files.options import MAX_UNPACKED_BYTES, MAX_WORKBOOK_BYTES, FileOptions
+from tidegate.ingest.files.scratch import check_size, new_file, write_chunks
+
+DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
+CHUNK_BYTES = 2**20
+#: A gzip does not state its size. Tables shrink 5 to 100 times; one repeated byte shrinks about 1,000 times.
+MAX_GZIP_RATIO = 500
+RATIO_APPLIES_FROM = 256 * 2**20
+WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
+SYSTEM_FILES = re.compile(r"(^|/)(__MACOSX/|\.DS_Store$|Thumbs\.db$|desktop\.ini$)")
+
+
+def gunzip(path: Path, scratch: Path) -> Path:
+    return write_chunks(_gzip_chunks(path), new_file(scratch, path.name.removesuffix(".gz")), MAX_UNPACKED_BYTES)
+
+
+def is_workbook(path: Path) -> bool:
+    """Whether a zip is a spreadsheet; one too large to read is refused."""
+    with zipfile.ZipFile(path) as archive:
+        if WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+            return False
+        check_size(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES)
+    return True
+
+
+def unzip(path: Path, scratch: Path, options: FileOptions) -> Path:
+    with zipfile.ZipFile(path) as archive:
+        member = _choose_member(archive.infolist(), options.member)
+        check_size(member.file_size, MAX_UNPACKED_BYTES, shutil.disk_usage(scratch).free)
+        target = new_file(scratch, PurePosixPath(member.filename).name)
+        try:
+            with archive.open(member) as packed, target.open("wb") as out:
+                shutil.copyfileobj(packed, out, CHUNK_BYTES)
+        except RuntimeError:
+            raise Unreadable("the zip has a password, or an unusual compression method. Unpack it first") from None
+    return target
+
+
+def _gzip_chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as packed, gzip.open(packed) as stream:
+        while chunk := stream.read(CHUNK_BYTES):
+            if stream.tell() > max(RATIO_APPLIES_FROM, packed.tell() * MAX_GZIP_RATIO):
+                raise Unreadable(f"it unpacks to over {MAX_GZIP_RATIO} times its size, the limit. Unpack it first")
+            yield chunk
+
+
+def _choose_member(entries: list[zipfile.ZipInfo], wanted: str | None) -> zipfile.ZipInfo:
+    files = [entry for entry in entries if not entry.is_dir() and not SYSTEM_FILES.search(entry.filename)]
+    chosen = [file for file in files if file.filename == wanted] or [
+        file for file in files if fnmatchcase(file.filename, wanted or "*")
+    ]
+    if len(chosen) == 1:
+        return chosen[0]
+    if not files:
+        raise Unreadable("the zip is empty")
+    listed = ", ".join(file.filename for file in files[:20])
+    problem = f"`member: {wanted}` matches {len(chosen)} of its files" if wanted else f"it holds {len(files)} files"
+    raise Unreadable(f"{problem} ({listed}). Declare the one to read, such as `member: {files[0].filename}`")

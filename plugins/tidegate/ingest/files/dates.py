@@ -1,0 +1,106 @@
+"""Dates in spellings other than ISO's."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NoReturn
+
+from tidegate.ingest.files.failures import Unreadable
+from tidegate.warehouse.sql import literal, quote
+
+FIELDS = {
+    "%Y": "[12][0-9]{3}",
+    "%y": "[0-9]{2}",
+    "%m": "(?:0?[1-9]|1[0-2])",
+    "%d": "(?:0?[1-9]|[12][0-9]|3[01])",
+    "%b": "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+    "%B": "(?i:january|february|march|april|may|june|july|august|september|october|november|december)",
+}
+TIME = r"(?:(?:T|,? )[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?)?"
+TIME_FORMATS = [
+    f"{gap}{clock}"
+    for gap in (" ", "T", ", ")
+    for clock in ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p", "%I:%M:%S%p")
+]
+#: Spellings with one reading. Those in a group are read together, since May is both short and long.
+CERTAIN = [
+    ("%Y/%m/%d",),
+    ("%Y.%m.%d",),
+    ("%Y年%m月%d日",),
+    ("%Y年%m月",),
+    *((form, form.replace("%b", "%B")) for form in ("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y")),
+]
+DAY_OR_MONTH_FIRST = [(f"%d{gap}%m{gap}%Y", f"%m{gap}%d{gap}%Y") for gap in "/.-"]
+#: The century is a guess. Dotted and dashed digits are left alone: codes and versions look the same.
+SHORT_YEARS = ["%d/%m/%y", "%m/%d/%y", "%d-%b-%y", "%d %b %y", "%b-%y"]
+
+
+def date_sql(name: str, values: Mapping[str, int], declared: str | None) -> str | None:
+    """SQL that turns the column's dates into ISO's spelling, or None if it holds no others."""
+    if declared and _mostly(values, _fitting(values, [declared])):
+        return _respell(name, [declared])
+    shaped = {value for value in values if len(value) < 40 and re.search(r"[0-9][/.年 -]|[ -][0-9]", value)}
+    if not values or not _mostly(values, shaped):
+        return None
+    for formats in CERTAIN:
+        if _mostly(values, _fitting(shaped, formats)):
+            return _respell(name, formats)
+    for orders in DAY_OR_MONTH_FIRST:
+        day_first, month_first = (_fitting(shaped, [order]) for order in orders)
+        if _mostly(values, day_first | month_first):
+            # One slip must not turn the whole column around.
+            lead = len(day_first - month_first), len(month_first - day_first)
+            if declared or min(lead) or max(lead) < 2:
+                _refuse(name, values, day_first | month_first, "day and month could be either way round", orders)
+            return _respell(name, [orders[lead[1] > 0]])
+    if _mostly(values, short := _fitting(shaped, SHORT_YEARS)):
+        choices = [form for form in SHORT_YEARS if _fitting(short, [form])]
+        _refuse(name, values, short, "the year is cut to two digits, as a spreadsheet does on saving", choices)
+    return None
+
+
+def check_format(form: str) -> None:
+    fields = re.findall("%.?", form)
+    parts = sorted({"%y": "%Y", "%b": "%m", "%B": "%m"}.get(field, field) for field in fields)
+    if parts not in (["%Y", "%m"], ["%Y", "%d", "%m"]):
+        raise Unreadable(
+            f"`date_format: {form}` must have a year (%Y, %y), a month (%m, %b, %B) and perhaps a day (%d), "
+            'such as "%d/%m/%Y". A time after the date is read without being declared'
+        )
+
+
+def _pattern(formats: Iterable[str]) -> str:
+    dates = ("".join(FIELDS.get(part) or re.escape(part) for part in re.split("(%.)", form)) for form in formats)
+    return f"(?:{'|'.join(dates)})"
+
+
+def _fitting(values: Iterable[str], formats: Iterable[str]) -> set[str]:
+    return set(filter(re.compile(_pattern(formats) + TIME).fullmatch, values))
+
+
+def _mostly(values: Mapping[str, int], fitting: set[str]) -> bool:
+    return len(fitting) * 2 >= len(values)
+
+
+def _respell(name: str, formats: Iterable[str]) -> str:
+    formats = list(formats)
+    text = f"trim({quote(name)})"
+    iso = "%Y-%m-%d" if "%d" in formats[0] else "%Y-%m"
+    timed = [form + time for form in formats for time in TIME_FORMATS]
+    branches = (
+        f"WHEN regexp_full_match({text}, {literal(pattern)}) "
+        f"THEN strftime(try_strptime({text}, [{', '.join(map(literal, read))}]), {literal(write)})"
+        for pattern, read, write in (
+            (_pattern(formats), formats, iso),
+            (_pattern(formats) + TIME, timed, "%Y-%m-%d %H:%M:%S"),
+        )
+    )
+    return f"coalesce(CASE {' '.join(branches)} END, {quote(name)})"
+
+
+def _refuse(name: str, values: Mapping[str, int], dates: set[str], why: str, formats: Iterable[str]) -> NoReturn:
+    choices = " or ".join(f'`date_format: "{form}"`' for form in formats)
+    line = min(values[date] for date in dates)
+    raise Unreadable(
+        f"the dates in column {name} (first on line {line}) are ambiguous: {why}. "
+        f"Declare {choices}, or `as_written: [{name}]`"
+    )

@@ -1,0 +1,26 @@
+"""Gives dates and numbers one spelling, 2024-01-31 and 1234.5, judging each column by the head of the file.
+
+A value that does not fit its column's spelling stays as it is, for the gate to judge.
+"""
+
+from collections.abc import Sequence
+
+from tidegate.ingest.files.dates import date_sql
+from tidegate.ingest.files.names import column_name
+from tidegate.ingest.files.numbers import number_sql
+from tidegate.ingest.files.options import FileOptions
+from tidegate.ingest.files.table import Row
+from tidegate.warehouse.sql import quote
+
+
+def select_list(names: Sequence[str], sample: Sequence[Row], options: FileOptions) -> str:
+    untouched = set(map(column_name, options.as_written))
+    items = []
+    for position, name in enumerate(names):
+        # Each distinct value, with the first line that has it.
+        values = {text: row.line for row in reversed(sample) if (text := row.cells[position].strip())}
+        respelt = None
+        if name not in untouched:
+            respelt = date_sql(name, values, options.date_format) or number_sql(name, values, options.decimal)
+        items.append(f"{respelt} AS {quote(name)}" if respelt else quote(name))
+    return ", ".join(items)

@@ -1,0 +1,64 @@
+"""Excel and OpenDocument sheets, read as the text that a CSV export would hold."""
+
+from collections.abc import Iterator
+from datetime import datetime, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from tidegate.errors import nearest
+from tidegate.ingest.files.delimited import scan_rows
+from tidegate.ingest.files.failures import Unreadable
+from tidegate.ingest.files.options import MAX_WORKBOOK_BYTES, FileOptions
+from tidegate.ingest.files.scratch import check_size, new_file
+from tidegate.ingest.files.table import Row, find_table, take_head
+from tidegate.ingest.source import Scan
+
+
+def scan_workbook(path: Path, scratch: Path, options: FileOptions) -> Scan:
+    check_size(path.stat().st_size, MAX_WORKBOOK_BYTES)
+    try:
+        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+            sheet = _choose_sheet(book, options.sheet)
+    except CalamineError:
+        raise Unreadable("the workbook is damaged or has a password. Save it again, without one") from None
+    head = take_head(_rows(sheet, options))
+    return scan_rows(_rows(sheet, options), find_table(head, options), new_file(scratch, path.name), options)
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+    if wanted is not None:
+        if wanted not in book.sheet_names:
+            raise Unreadable(f"it has no sheet {wanted}. {nearest(wanted, book.sheet_names).rstrip('.')}")
+        return book.get_sheet_by_name(wanted)
+    used = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.start is not None]
+    if not used:
+        raise Unreadable("it is empty: there is not even a header")
+    if len(used) > 1:
+        listed = ", ".join(sheet.name for sheet in used[:20])
+        raise Unreadable(
+            f"it has {len(used)} sheets ({listed}). Declare the one to read, such as `sheet: {used[0].name}`"
+        )
+    return used[0]
+
+
+def _rows(sheet: CalamineSheet, options: FileOptions) -> Iterator[Row]:
+    if sheet.start is None:
+        return
+    for line, cells in enumerate(sheet.iter_rows(), 1):
+        if line >= (options.header_row or 1):
+            yield Row(line, [_text(cell) for cell in cells[-sheet.width :]])
+
+
+def _text(cell: Any) -> str:
+    match cell:
+        case bool():
+            return str(cell).lower()
+        case float():
+            # Excel itself keeps 15 digits.
+            return format(Decimal(f"{cell:.15g}"), "f")
+        case datetime() if cell.time() == time():
+            return cell.date().isoformat()
+    return str(cell)
