@@ -1,0 +1,1 @@
+"""The macro project: Canadian and US economic data from three providers."""
