@@ -36,7 +36,10 @@ SHORT_YEARS = ["%d/%m/%y", "%m/%d/%y", "%d-%b-%y", "%d %b %y", "%b-%y"]
 
 def date_sql(name: str, values: Mapping[str, int], declared: str | None) -> str | None:
     """SQL that turns the column's dates into ISO's spelling, or None if it holds no others."""
-    if declared and _mostly(values, _fitting(values, [declared])):
+    if declared and _mostly(values, fitting := _fitting(values, [declared])):
+        swapped = re.sub("%[dm]", lambda field: "%m" if field[0] == "%d" else "%d", declared)
+        if len(_fitting(values, [swapped])) > len(fitting) + 1:
+            _refuse(name, values, fitting, f"more of them fit {swapped} than the declared {declared}", [swapped])
         return _respell(name, [declared])
     shaped = {value for value in values if len(value) < 40 and re.search(r"[0-9][/.年 -]|[ -][0-9]", value)}
     if not values or not _mostly(values, shaped):

@@ -14,7 +14,17 @@ from tidegate.ingest.files.names import column_names
 from tidegate.ingest.files.options import MAX_LINE_BYTES, FileOptions
 from tidegate.ingest.files.scratch import new_file, path_literal
 from tidegate.ingest.files.spellings import select_list
-from tidegate.ingest.files.table import HEAD_CHARACTERS, Row, Table, body, find_table, take_head, write_csv
+from tidegate.ingest.files.table import (
+    HEAD_CHARACTERS,
+    Row,
+    Table,
+    body,
+    find_table,
+    is_total,
+    refuse_total,
+    take_head,
+    write_csv,
+)
 from tidegate.ingest.files.text import lines
 from tidegate.ingest.source import Scan
 from tidegate.warehouse.sql import literal, quote
@@ -40,18 +50,21 @@ def scan_csv(path: Path, scratch: Path, options: FileOptions) -> Scan:
     rows = _rows(lines(path, options.encoding), layout)
     head = take_head(rows)
     table = find_table(head, options)
-    if not _is_regular(path, opening, head, table, layout, options):
+    if not _is_regular(path, opening, table, layout, options):
         return scan_rows(_rows(lines(path, options.encoding), layout), table, new_file(scratch, path.name), options)
-    reader = f"{path_literal(path, scratch)}, header = true, delim = {literal(layout.separator)}"
-    return _scan(reader, list(body(head, table)), table, options)
+    reader = f"{path_literal(path, scratch)}, delim = {literal(layout.separator)}"
+    return _scan(reader, list(body(head, table, options.footer_rows)), table, options)
 
 
 def scan_rows(rows: Iterable[Row], table: Table, target: Path, options: FileOptions) -> Scan:
     """A scan of a tidy copy of the table."""
     data = body(rows, table, options.footer_rows)
+    if options.footer_rows is None:
+        data = refuse_total(data)
     sample = take_head(data)
-    scan = _scan(f"{path_literal(target, target.parent)}, header = false, delim = ','", sample, table, options)
-    write_csv(chain(sample, data), target)
+    reader = f"{path_literal(target, target.parent)}, delim = ','"
+    scan = _scan(reader, sample, table, options)
+    write_csv(scan.columns, chain(sample, data), target)
     return scan
 
 
@@ -64,7 +77,7 @@ def _scan(reader: str, sample: list[Row], table: Table, options: FileOptions) ->
         is_data += f" AND ({' AND '.join(repeats)}) IS NOT TRUE"
     return Scan(
         f"SELECT {select_list(names, sample, options)} FROM read_csv({reader}, columns = {{{types}}}, "
-        "auto_detect = false, quote = '\"', escape = '\"', strict_mode = true, compression = 'none', "
+        "header = true, auto_detect = false, quote = '\"', escape = '\"', strict_mode = true, compression = 'none', "
         f"hive_partitioning = false) WHERE {is_data}",
         names,
     )
@@ -86,13 +99,14 @@ def _layout(opening: list[str], options: FileOptions) -> Layout:
     separator = options.separator or (hint[1] if hint else max(SEPARATORS, key=lambda each: _fit(sample, each)))
     if separator in '"\r\n':
         raise Unreadable("a quote or a line break cannot be the `separator`")
-    split = [line for line in sample[:20] if separator in line]
+    split = [line for line in sample[:20] if separator in line and line.strip(f"{separator} \r\n")]
     padded = separator != " " and bool(split) and all(_is_padded(line, separator) for line in split)
     return Layout(separator, first_line, padded)
 
 
 def _is_padded(line: str, separator: str) -> bool:
-    return line.count(separator + " ") >= line.rstrip().removesuffix(separator).count(separator) > 0
+    cells = re.sub(r'"[^"]*"', '"', line).split(separator)[1:]
+    return any(cell.startswith(" ") for cell in cells) and all(cell[:1] in ' "\r\n' for cell in cells)
 
 
 def _fit(sample: list[str], separator: str) -> tuple[bool, int, int]:
@@ -122,9 +136,7 @@ def _rows(text: Iterable[str], layout: Layout) -> Iterator[Row]:
         raise Unreadable(f"line {line} {LONG_LINE if 'limit' in str(error) else OPEN_QUOTE}") from None
 
 
-def _is_regular(
-    path: Path, opening: list[str], head: list[Row], table: Table, layout: Layout, options: FileOptions
-) -> bool:
+def _is_regular(path: Path, opening: list[str], table: Table, layout: Layout, options: FileOptions) -> bool:
     """Whether DuckDB can read the file as it is, so far as its two ends show."""
     if codecs.lookup(options.encoding).name not in ("utf-8", "utf-8-sig"):
         return False
@@ -132,8 +144,10 @@ def _is_regular(
         return False
     with path.open("rb") as stream:
         stream.seek(max(0, path.stat().st_size - TAIL_BYTES))
-        tail = stream.read().decode("latin-1").split("\n")[1:]
-    ends = [*opening, *(line + "\n" for line in tail[:-1]), *tail[-1:]]
+        tail = [line.decode(errors="replace") for line in stream.read().splitlines(keepends=True)[1:]]
+    ends = opening + tail
+    if is_total(next(filter(str.strip, reversed(ends))).split(layout.separator)):
+        return False
     endings = {line[len(line.rstrip("\r\n")) :] for line in ends} - {""}
     fillers = (line for line in ends if line.strip("\r\n") and not line.strip(f' \t\r\n"{layout.separator}'))
-    return len(endings) <= 1 and not any(fillers) and not any(row.blank for row in head)
+    return len(endings) <= 1 and not any(fillers)

@@ -49,7 +49,10 @@ def _decode(line: str, number: int) -> dict[str, msgspec.Raw]:
     try:
         return RECORD.decode(line)
     except (msgspec.DecodeError, RecursionError):
-        raise Unreadable(f"line {number} is not a whole JSON object. Write one object on each line") from None
+        raise Unreadable(
+            f"line {number} is not a JSON object. JSON Lines has one on each line, with no array around them, "
+            "no comments, no trailing commas, and null for NaN"
+        ) from None
 
 
 def _string(raw: msgspec.Raw | None) -> str:

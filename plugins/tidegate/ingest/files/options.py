@@ -19,8 +19,8 @@ class FileOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_
     separator: Annotated[str, msgspec.Meta(min_length=1, max_length=1)] | None = None
     #: The line, or the sheet's row, on which the header starts. 0 means that there is no header.
     header_row: Count | None = None
-    #: How many rows at the end are notes. Blank ones do not count.
-    footer_rows: Count = 0
+    #: How many rows at the end are notes. Blank ones do not count. 0 means that every row is data.
+    footer_rows: Count | None = None
     #: Names to use in place of the header's.
     columns: tuple[str, ...] = ()
     decimal: Literal[".", ","] | None = None

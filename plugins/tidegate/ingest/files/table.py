@@ -6,6 +6,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 HEAD_ROWS = 5000
 HEAD_CHARACTERS = 2**20
 NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d.,:/ T-]*")
+TOTAL = re.compile(r"\W*((grand )?totals?|sum|summe|gesamt|合計|総計)\W*", re.IGNORECASE)
 YEAR = re.compile(r"\s*(19|20)\d\d\s*")
 
 
@@ -52,10 +54,11 @@ class Table:
 
 
 def take_head(rows: Iterator[Row]) -> list[Row]:
-    """The first rows that are not empty lines: all that is known of a large file before it is loaded."""
-    head, size = [], 0
+    """The first rows, with one for each run of blank ones: all that is known of a large file before it is loaded."""
+    head: list[Row] = []
+    size = 0
     for row in rows:
-        if row.cells:
+        if not (head and row.blank and head[-1].blank):
             head.append(row)
             size += sum(map(len, row.cells)) + len(row.cells)
         if len(head) >= HEAD_ROWS or size >= HEAD_CHARACTERS:
@@ -78,7 +81,7 @@ def find_table(head: Sequence[Row], options: FileOptions) -> Table:
     return Table(header.line, header.cells[:width])
 
 
-def body(rows: Iterable[Row], table: Table, footer_rows: int = 0) -> Iterator[Row]:
+def body(rows: Iterable[Row], table: Table, footer_rows: int | None) -> Iterator[Row]:
     """The rows of data, each as wide as the header. A row that does not fit is refused, never dropped."""
     width = len(table.headers)
     waiting: deque[tuple[Row, bool]] = deque()
@@ -92,12 +95,12 @@ def body(rows: Iterable[Row], table: Table, footer_rows: int = 0) -> Iterator[Ro
             continue
         waiting.append((row, after_gap))
         after_gap = False
-        if len(waiting) > footer_rows:
+        if len(waiting) > (footer_rows or 0):
             row, follows_gap = waiting.popleft()
-            if follows_gap and last and _starts_another_block(row, last):
+            if follows_gap and footer_rows is None and last and _starts_another_block(row, last):
                 raise Unreadable(
                     f"notes or a second table start on line {row.line}, below a blank row. Declare `footer_rows` "
-                    "to leave them out, or `header_row` to start there, or save each table as a file of its own"
+                    "to leave them out (0 if they are data), or `header_row` to start there"
                 )
             if len(row.cells) != width and (len(row.cells) < width or row.reach > width):
                 raise Unreadable(ragged(row.line, len(row.cells), width))
@@ -105,10 +108,30 @@ def body(rows: Iterable[Row], table: Table, footer_rows: int = 0) -> Iterator[Ro
             yield row if len(row.cells) == width else Row(row.line, row.cells[:width])
 
 
-def write_csv(rows: Iterable[Row], target: Path) -> Path:
+def refuse_total(rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows, unless the last one alone is called a total: loaded as data, it would double every sum."""
+    totals, last_is_total, line = 0, False, 0
+    for row in rows:
+        last_is_total, line = is_total(row.cells), row.line
+        totals += last_is_total
+        yield row
+    if last_is_total and totals == 1:
+        raise Unreadable(
+            f"its last row, on line {line}, is a total. Declare `footer_rows: 1` to leave it out, "
+            "or `footer_rows: 0` if it is data"
+        )
+
+
+def is_total(cells: Iterable[str]) -> bool:
+    return bool(TOTAL.fullmatch(next(filter(None, cells), "")))
+
+
+def write_csv(names: Sequence[str], rows: Iterable[Row], target: Path) -> None:
     with target.open("w", encoding="utf-8", newline="") as out:
-        csv.writer(out).writerows(row.cells for row in rows)
-    return target
+        writer = csv.writer(out)
+        # DuckDB takes the line ending from the first line, so that one must hold no line break of its own.
+        writer.writerow(names)
+        writer.writerows(row.cells for row in rows)
 
 
 def _find_header(rows: Sequence[Row]) -> Row:
@@ -125,6 +148,16 @@ def _find_header(rows: Sequence[Row]) -> Row:
             f"line {header.line} should be the header, but holds numbers or dates. If it is the header, declare "
             f"`header_row: {header.line}`. If there is none, declare `header_row: 0` and name the `columns`"
         )
+    below = rows[start + 1 : start + 3]
+    if (
+        header.filled < main_width
+        and [row.holds_values for row in below] == [False, True]
+        and below[0].filled == main_width
+    ):
+        raise Unreadable(
+            f"its header seems to take two rows. Declare `header_row: {below[0].line}` to use the second, "
+            f"or `header_row: {header.line}` if the second is data"
+        )
     if start:
         log.warning("The header is on line %d. The %d title line(s) above it are not loaded.", header.line, start)
     return header
@@ -133,7 +166,7 @@ def _find_header(rows: Sequence[Row]) -> Row:
 def _count_titles(rows: Sequence[Row]) -> int:
     """Titles have one cell. One line of several, or any like `Exported:,today`, counts if a blank row follows."""
     titles, spare = 0, 1
-    for n, (row, below) in enumerate(zip(rows, rows[1:], strict=False), 1):
+    for n, (row, below) in enumerate(pairwise(rows), 1):
         heads_two_columns = len(row.cells) == row.reach == below.reach == 2 and below.holds_values
         if row.filled == 1 and not heads_two_columns:
             titles = n if titles == n - 1 else titles

@@ -1,5 +1,6 @@
 """Excel and OpenDocument sheets, read as the text that a CSV export would hold."""
 
+import logging
 from collections.abc import Iterator
 from datetime import datetime, time
 from decimal import Decimal
@@ -15,6 +16,10 @@ from tidegate.ingest.files.options import MAX_WORKBOOK_BYTES, FileOptions
 from tidegate.ingest.files.scratch import check_size, new_file
 from tidegate.ingest.files.table import Row, find_table, take_head
 from tidegate.ingest.source import Scan
+
+log = logging.getLogger(__name__)
+
+MAX_NOTE_ROWS = 10
 
 
 def scan_workbook(path: Path, scratch: Path, options: FileOptions) -> Scan:
@@ -36,10 +41,15 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     used = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.start is not None]
     if not used:
         raise Unreadable("it is empty: there is not even a header")
+    tables = [sheet for sheet in used if sheet.width > 1 or sheet.height > MAX_NOTE_ROWS]
+    if len(tables) == 1 < len(used):
+        log.warning("Sheet %s is loaded. The others hold only a few lines of notes, and are not.", tables[0].name)
+        return tables[0]
     if len(used) > 1:
         listed = ", ".join(sheet.name for sheet in used[:20])
         raise Unreadable(
-            f"it has {len(used)} sheets ({listed}). Declare the one to read, such as `sheet: {used[0].name}`"
+            f"it has {len(used)} sheets ({listed}). "
+            f"Declare the one to read, such as `sheet: {(tables or used)[0].name}`"
         )
     return used[0]
 

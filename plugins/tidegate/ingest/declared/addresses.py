@@ -1,0 +1,24 @@
+"""URLs, which can hold secrets anywhere but in their host."""
+
+import json
+import re
+from collections.abc import Iterable
+from urllib.parse import parse_qsl, urlsplit
+
+#: Shorter values, such as `1` or `on`, would garble a message and hide nothing.
+SHORTEST_SECRET = 3
+
+
+def without_secrets(text: str, secrets: Iterable[str] = ()) -> str:
+    """A library's error, with no password, no query and none of `secrets`."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return re.sub(r"(?<=://)\S*@|\?\S*=\S*", "", text)
+
+
+def airflow_extras(uri: str) -> dict[str, str]:
+    """The `extra` of a connection, which Airflow writes into the URI's query."""
+    query = dict(parse_qsl(urlsplit(uri).query))
+    extras = json.loads(query["__extra__"]) if "__extra__" in query else query
+    return {name: str(value) for name, value in extras.items() if not isinstance(value, dict | list | None)}

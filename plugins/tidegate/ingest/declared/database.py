@@ -1,0 +1,39 @@
+"""`database:`, a table or a query in another database, read by dlt's sql_database."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from tidegate.ingest.declared.settings import BadSetting, DeclaredSource, SourceSettings, placement, typed
+from tidegate.ingest.source import Delivery, Request
+from tidegate.project import Project
+
+
+class DatabaseSettings(SourceSettings, frozen=True, kw_only=True):
+    database: str | None = None
+    connection: str | None = None
+    table: str | None = None
+    query: str | None = None
+    cursor: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatabaseSource(DeclaredSource):
+    settings: DatabaseSettings = field(repr=False)
+
+    @classmethod
+    def declare(cls, project: Project, table: str, given: Mapping[str, Any]) -> Self:
+        settings = typed(given, DatabaseSettings)
+        if bool(settings.database) == bool(settings.connection):
+            raise BadSetting("give either `database`, a SQLAlchemy URL, or `connection`, an Airflow connection's id.")
+        if bool(settings.table) == bool(settings.query):
+            raise BadSetting("give either the `table` to read or a `query`.")
+        if settings.cursor and settings.mode == "replace":
+            raise BadSetting("a `cursor` reads only new rows, so replacing would lose the rest. Use `mode: merge`.")
+        default = "merge" if settings.cursor else "replace"
+        return cls(project=project, table=table, settings=settings, **placement(settings, default))
+
+    def fetch(self, request: Request) -> Delivery:
+        from tidegate.ingest.declared.sql_reader import read_database
+
+        return Delivery(None, read_database(self))

@@ -1,0 +1,74 @@
+"""Where a file source's files lie: in folders, or on a server."""
+
+import glob
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tidegate.errors import TidegateError
+from tidegate.ingest.files.scratch import new_file
+from tidegate.project import Project
+
+PLACEHOLDER = "{month}"
+MONTH = r"[0-9]{4}-(?:0[1-9]|1[0-2])"
+#: Excel's lock file, beside a workbook that is open.
+LOCK_PREFIX = "~$"
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+    pattern: str
+
+    def __str__(self) -> str:
+        return str(self.root / self.pattern)
+
+    def files(self, month: str | None, scratch: Path) -> list[Path]:
+        return self._matching(month or "", stop_at_literal=True)
+
+    def months(self) -> list[str]:
+        paths = self._matching("[0-9][0-9][0-9][0-9]-[0-9][0-9]", stop_at_literal=False)
+        return sorted({month for path in paths for month in re.findall(f"(?=({MONTH}))", str(path))})
+
+    def _matching(self, month: str, stop_at_literal: bool) -> list[Path]:
+        """A file that has the very name wins over a pattern, so that `sales [final].csv` is a name."""
+        found: set[Path] = set()
+        for pattern in (glob.escape(self.pattern), self.pattern):
+            names = glob.glob(pattern.replace(PLACEHOLDER, month), root_dir=self.root, recursive=True)  # noqa: PTH207
+            found |= {path for name in names if (path := self.root / name).is_file()}
+            if found and stop_at_literal:
+                break
+        return sorted(path for path in found if not path.name.startswith(LOCK_PREFIX))
+
+
+@dataclass(frozen=True)
+class Server:
+    project: Project = field(repr=False)
+    table: str
+    address: str = field(repr=False)
+    connection: str | None
+    first_month: str | None
+
+    def __str__(self) -> str:
+        return "its URL"
+
+    def files(self, month: str | None, scratch: Path) -> list[Path]:
+        from tidegate.ingest.declared.download import download, through_connection
+
+        url, headers = self.address.replace(PLACEHOLDER, month or ""), dict[str, str]()
+        if self.connection:
+            url, headers = through_connection(self.project.connection_uri(self.connection), url)
+        target = new_file(scratch, " ".join(filter(None, [self.table, month, "download"])))
+        return [target] if download(url, headers, target, self.table) else []
+
+    def months(self) -> list[str]:
+        if not self.first_month:
+            raise TidegateError(
+                f"{self.table}: a server cannot list its months. Nothing was loaded. "
+                "Declare the source's `first_month`, such as 2024-01, or run with --month."
+            )
+        now = datetime.now(UTC)
+        years = range(int(self.first_month[:4]), now.year + 1)
+        months = (f"{year}-{month:02}" for year in years for month in range(1, 13))
+        return [month for month in months if self.first_month <= month <= f"{now:%Y-%m}"]

@@ -1,0 +1,69 @@
+"""What every kind of declared source shares."""
+
+import hashlib
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from tidegate.errors import nearest
+from tidegate.ingest.files import column_name
+from tidegate.ingest.source import Mode, Source
+from tidegate.project import Project
+
+
+class BadSetting(Exception):
+    """A sentence about one source's settings."""
+
+
+class SourceSettings(msgspec.Struct, frozen=True, kw_only=True):
+    mode: Mode | None = None
+    key: str | tuple[str, ...] = ()
+    period: str | None = None
+
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeclaredSource(Source):
+    # Settings can hold secrets, so they stay out of every repr.
+    project: Project = field(repr=False)
+
+    @classmethod
+    @abstractmethod
+    def declare(cls, project: Project, table: str, given: Mapping[str, Any]) -> Self:
+        """Raise BadSetting for settings that cannot work."""
+
+
+def typed(given: Mapping[str, Any], kind: type[S], beside: type[msgspec.Struct] | None = None) -> S:
+    """The settings of `kind`. Any that belongs neither to it nor to `beside` is a mistake."""
+    known = (*kind.__struct_fields__, *(beside.__struct_fields__ if beside else ()))
+    for name in given:
+        if name not in known:
+            raise BadSetting(f"{name} is no setting of this kind of source. {nearest(str(name), known)}")
+    try:
+        return msgspec.convert(
+            {name: given[name] for name in kind.__struct_fields__ if name in given}, kind, strict=False
+        )
+    except msgspec.ValidationError as error:
+        if str(error).endswith("`$.mode`"):
+            raise BadSetting(f"that is no mode. {nearest(str(given['mode']), ('replace', 'merge', 'month'))}") from None
+        raise BadSetting(f"{str(error).replace('$.', '')}.") from None
+
+
+def placement(settings: SourceSettings, default: Mode = "replace", *, by_month: bool = False) -> dict[str, Any]:
+    """The fields of a Source that say which published rows a load replaces."""
+    mode = settings.mode or default
+    key = tuple(map(column_name, [settings.key] if isinstance(settings.key, str) else settings.key))
+    if mode == "merge" and not key:
+        raise BadSetting("a merge needs `key`, the columns that identify a row.")
+    if mode == "month" and not by_month:
+        raise BadSetting("`mode: month` is for files. Use `mode: merge` with a `key`, or `mode: replace`.")
+    return {"mode": mode, "key": key, "period": settings.period and column_name(settings.period)}
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
