@@ -1,0 +1,1 @@
+{{ typed_observations(source('raw_dlt', 'boc_observations')) }}

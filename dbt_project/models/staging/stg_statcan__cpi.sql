@@ -1,0 +1,25 @@
+select
+    cast(ref_date || '-01' as date) as month,
+    {{ geo_code({
+        2: 'CA',
+        3: 'NL', 4: 'NL-ST-JOHNS',
+        5: 'PE', 6: 'PE-CHARLOTTETOWN',
+        7: 'NS', 8: 'NS-HALIFAX',
+        9: 'NB', 10: 'NB-SAINT-JOHN',
+        11: 'QC', 12: 'QC-QUEBEC', 13: 'QC-MONTREAL',
+        14: 'ON', 15: 'ON-OTTAWA', 16: 'ON-TORONTO', 17: 'ON-THUNDER-BAY',
+        18: 'MB', 19: 'MB-WINNIPEG',
+        20: 'SK', 21: 'SK-REGINA', 22: 'SK-SASKATOON',
+        23: 'AB', 24: 'AB-EDMONTON', 25: 'AB-CALGARY',
+        26: 'BC', 27: 'BC-VANCOUVER', 28: 'BC-VICTORIA',
+        29: 'YT-WHITEHORSE', 30: 'NT-YELLOWKNIFE', 31: 'NU-IQALUIT',
+    }) }} as geo_code,
+    geo,
+    {{ member_id(2) }} as component_id,
+    products_and_product_groups as component,
+    {{ to_number('value') }} as cpi,
+    uom as index_base,
+    vector,
+    coordinate,
+    status
+from {{ source('raw_dlt', 'statcan_cpi_full') }}
