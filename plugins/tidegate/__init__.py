@@ -1,7 +1,13 @@
 """Great Expectations gates around dlt and dbt, for Airflow 3."""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from tidegate.api import check, get_context
+
+__all__ = ["check", "get_context"]
 __version__ = "0.1.0"
 
 # Each library reads its switch when it is first imported, so this comes before any of them.
@@ -11,3 +17,10 @@ for _switch, _off in {
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
 }.items():
     os.environ.setdefault(_switch, _off)
+
+
+def __getattr__(name: str) -> Any:
+    """The API imports GX, which takes seconds, so it loads when it is first used."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("tidegate.api"), name)

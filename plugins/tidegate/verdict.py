@@ -24,6 +24,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     asset: str = ""
     columns: tuple[str, ...] = ()
     owner: str = ""
+    description: str = ""
     dimension: str = ""
     rationale: str = ""
     #: What a critical failure holds back.
@@ -32,6 +33,8 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     sample: tuple[dict[str, Any], ...] = ()
     #: Selects every failing row. It names stored loads, which never change, so it can be run later.
     failing_rows_sql: str | None = None
+    #: The columns of the failing rows whose values must never be shown.
+    masked_columns: tuple[str, ...] = ()
     #: The last day (ISO) on which this result is sure to hold, for a check that reads the clock.
     holds_until: str | None = None
 
@@ -43,10 +46,20 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     def outcome(self) -> Outcome:
         return Outcome(self.severity if self.status == "fail" else self.status)
 
+    @property
+    def sample_note(self) -> str:
+        """Says how much of the failing rows the sample is."""
+        if not self.sample:
+            return ""
+        if self.failed_rows == len(self.sample):
+            return "Every failing row"
+        total = f"{self.failed_rows:,}" if self.failed_rows else "the"
+        return f"A sample: {len(self.sample)} of {total} failing rows"
+
     def as_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(self)
         del fields["failing_rows_sql"]
-        return fields | {"success": self.success}
+        return fields | {"success": self.success, "sample_note": self.sample_note}
 
     def describe(self) -> str:
         counts = ""

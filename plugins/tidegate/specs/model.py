@@ -17,7 +17,7 @@ COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list", "column_set
 
 
 def is_sql_argument(name: str) -> bool:
-    return name.endswith(("query", "sql")) or name == "row_condition"
+    return name.endswith(("query", "sql"))
 
 
 def is_table_argument(name: str) -> bool:

@@ -26,7 +26,7 @@ def _argument(name: str, value: Any, rename: Rename) -> Any:
         return _names(value, rename)
     if name == "row_condition" and not isinstance(value, str):
         return _condition(value, rename)
-    if name == "row_condition" and value.startswith("col("):
+    if name == "row_condition" and isinstance(value, str):
         return re.sub(r'^col\("(.+?)"\)', lambda match: f'col("{rename(match[1])}")', value)
     if is_sql_argument(name) and isinstance(value, str):
         from tidegate.specs.sql import rename_columns

@@ -1,0 +1,24 @@
+"""Tidegate from Python: `tidegate.check` and `tidegate.get_context`."""
+
+from pathlib import Path
+from typing import Any
+
+from great_expectations.data_context import AbstractDataContext
+
+from tidegate.audit.project_context import project_context
+from tidegate.audit.standalone import SpecSource, check_frame
+from tidegate.ingest.registry import sources_of
+from tidegate.project import Project
+from tidegate.specs import load_specs
+from tidegate.verdict import Verdict
+
+
+def check(frame: Any, spec: SpecSource) -> Verdict:
+    """Judge a pandas, Polars or Arrow frame by a spec: the path of one, or a dict of the same shape."""
+    return check_frame(frame, spec)
+
+
+def get_context(project: str | Path = ".") -> AbstractDataContext:
+    """A GX context with the project's datasource, assets, suites and checkpoints. It only reads the warehouse."""
+    loaded = Project.load(project)
+    return project_context(loaded, load_specs(loaded, sources_of(loaded)))

@@ -1,0 +1,123 @@
+"""Runs a gate's specs, in one GX validation for each batch so that their checks share scans."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from great_expectations import ExpectationSuite
+from great_expectations.core import ExpectationSuiteValidationResult
+
+from tidegate.audit.arguments import resolved_expectation
+from tidegate.audit.batches import Rows, rows_of
+from tidegate.audit.classes import Classes, expectation_classes, find_class
+from tidegate.audit.context import DATASOURCE, new_context
+from tidegate.audit.gx_results import as_gx_validation
+from tidegate.audit.results import Job, errored, judged, raised
+from tidegate.audit.scope import Scope
+from tidegate.gx_duckdb import evidence
+from tidegate.project import Project
+from tidegate.specs import Spec
+from tidegate.verdict import CheckResult, Verdict
+
+OnValidation = Callable[[Spec, ExpectationSuite, ExpectationSuiteValidationResult], None]
+#: GX returns results in an order of its own, so each Expectation carries its position in its meta.
+_POSITION = "tidegate_position"
+#: Samples come from the failing rows' own query, whole and masked, so GX need not fetch any.
+_RESULT_FORMAT = {"result_format": "BASIC", "partial_unexpected_count": 0}
+
+
+def audit(
+    project: Project | None, specs: Iterable[Spec], scope: Scope, on_validation: OnValidation | None = None
+) -> Verdict:
+    """Judge the scope's candidates. A check that cannot run is an error of its own, and hides no other.
+
+    `on_validation` is given each spec with GX's suite and result for it, which hold no masked value.
+    """
+    specs = tuple(specs)
+    classes = expectation_classes(project)
+    masked = frozenset(name.lower() for spec in specs for name in spec.masked_columns)
+    jobs = [Job(spec, check, masked) for spec in specs for check in spec.checks]
+    batches: dict[Any, list[Job]] = {}
+    for job in jobs:
+        batches.setdefault((job.spec.asset, job.spec.batch_definition), []).append(job)
+    results: dict[Job, CheckResult] = {}
+    with _gx_log_off():
+        datasource = scope.warehouse.add_gx_datasource(new_context(), DATASOURCE)
+        for together in batches.values():
+            results |= _judge(together, classes, scope, datasource)
+    for spec in specs if on_validation else ():
+        assert on_validation is not None
+        on_validation(spec, *as_gx_validation(spec, {job: results[job] for job in jobs if job.spec is spec}))
+    return Verdict(tuple(results[job] for job in jobs))
+
+
+def _judge(jobs: list[Job], classes: Classes, scope: Scope, datasource: Any) -> dict[Job, CheckResult]:
+    """Judge checks that share a batch."""
+    results = {}
+    for job in jobs:
+        try:
+            job.expectation = resolved_expectation(job.spec, job.check, find_class(job.check.type, classes), scope)
+        except Exception as error:
+            results[job] = errored(job, error)
+    ready = [job for job in jobs if job not in results]
+    try:
+        rows = rows_of(jobs[0].spec.asset, jobs[0].spec.batch_definition, scope)
+        if rows.not_applicable:
+            return results | {
+                job: job.result(status="pass", rows_judged=0, message=rows.not_applicable) for job in ready
+            }
+        batch = _gx_batch(datasource, rows)
+    except Exception as error:
+        return results | {job: errored(job, error) for job in ready}
+    for job in ready:
+        job.rows = rows
+    return results | _validate(ready, batch) if ready else results
+
+
+def _gx_batch(datasource: Any, rows: Rows) -> Any:
+    assert rows.columns  # Reading them fails once, in the engine's own words, where GX would fail for every metric.
+    asset = datasource.add_query_asset(f"batch_{len(datasource.assets)}", query=rows.sql)
+    return asset.get_batch(asset.build_batch_request())
+
+
+def _validate(jobs: list[Job], batch: Any) -> dict[Job, CheckResult]:
+    expectations = [
+        job.expectation.copy(update={"meta": {_POSITION: n}}) for n, job in enumerate(jobs) if job.expectation
+    ]
+    try:
+        validation = batch.validate(ExpectationSuite("gate", expectations), result_format=_RESULT_FORMAT)
+        found = {result.expectation_config.meta[_POSITION]: result for result in validation.results}
+        results = {job: _result(job, found[position], batch) for position, job in enumerate(jobs)}
+    except Exception as error:
+        results = {job: errored(job, error) for job in jobs}
+    broken = [job for job in jobs if results[job].status == "error"]
+    if len(broken) > 1:
+        # One check can break a scan that it shares with others. Alone, each answers for itself.
+        for job in broken:
+            results |= _validate([job], batch)
+    return results
+
+
+def _result(job: Job, found: Any, batch: Any) -> CheckResult:
+    job.found = found
+    if problem := raised(found):
+        return errored(job, problem)
+    try:
+        return judged(job, found, evidence(batch, found))
+    except Exception as error:
+        return errored(job, error)
+
+
+@contextmanager
+def _gx_log_off() -> Iterator[None]:
+    """GX logs each failed query, with any value that it quotes. The verdict tells the same, masked."""
+    log = logging.getLogger("great_expectations")
+    before, silent = log.propagate, logging.NullHandler()
+    log.propagate = False
+    log.addHandler(silent)
+    try:
+        yield
+    finally:
+        log.removeHandler(silent)
+        log.propagate = log.propagate or before

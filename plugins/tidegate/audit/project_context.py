@@ -1,0 +1,69 @@
+"""A project's specs as GX's own assets, suites and checkpoints, for notebooks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import great_expectations as gx
+from great_expectations.data_context import AbstractDataContext
+from great_expectations.data_context.data_context.context_factory import set_context
+
+from tidegate.audit.arguments import unresolved_expectation, validate_specs
+from tidegate.audit.classes import expectation_classes
+from tidegate.audit.context import DATASOURCE, new_context
+from tidegate.audit.scope import Scope
+from tidegate.gx_duckdb import DuckDBExecutionEngine, add_engine
+from tidegate.project import Project
+from tidegate.specs import Specs
+from tidegate.specs.reading import SEVERITIES
+from tidegate.warehouse import warehouse_of
+
+
+def project_context(project: Project, specs: Specs) -> AbstractDataContext:
+    validate_specs(project, specs)
+    classes = expectation_classes(project)
+    context = new_context()
+    set_context(context)
+    batches = _add_assets(context, project, specs)
+    checkpoints: dict[str, list[gx.ValidationDefinition]] = {}
+    for spec in specs:
+        for severity in SEVERITIES:
+            checks = [
+                unresolved_expectation(spec, check, classes) for check in spec.checks if check.severity == severity
+            ]
+            if not checks:
+                continue
+            name = f"{spec.name}_{severity}"
+            suite = context.suites.add(gx.ExpectationSuite(name, checks, suite_parameters=dict(spec.parameters)))
+            definition = gx.ValidationDefinition(
+                name=name, data=batches[spec.asset.name, spec.batch_definition], suite=suite
+            )
+            checkpoints.setdefault(spec.checkpoint(severity), []).append(context.validation_definitions.add(definition))
+    for name, definitions in checkpoints.items():
+        context.checkpoints.add(gx.Checkpoint(name=name, validation_definitions=definitions))
+    return context
+
+
+def _add_assets(context: AbstractDataContext, project: Project, specs: Specs) -> dict[tuple[str, str], Any]:
+    """Each asset's batch definitions. All are query assets, since a table may not have been built yet."""
+    warehouse: Any = warehouse_of(project)
+
+    @contextmanager
+    def connect() -> Iterator[Any]:
+        # Open only while a validation runs: a notebook that held the file would shut the pipeline out.
+        with warehouse.open(read_only=True):
+            yield warehouse.connection
+
+    with warehouse.open(read_only=True):
+        datasource = add_engine(context, DATASOURCE, DuckDBExecutionEngine(connect, DATASOURCE))
+        assets = specs.assets | {spec.asset.name: spec.asset for spec in specs}
+        assets |= {spec.asset.name: spec.asset for spec in specs if spec.asset.by_month}
+        batches = {}
+        for name, asset in assets.items():
+            added = datasource.add_query_asset(name, query=Scope(warehouse).select(asset))
+            batches[name, "full"] = added.add_batch_definition_whole_table("full")
+            if asset.by_month:
+                batches[name, "by_month"] = added.add_batch_definition_monthly(
+                    "by_month", asset.by_month, validate_batchable=False
+                )
+    return batches

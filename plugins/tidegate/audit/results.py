@@ -1,0 +1,216 @@
+"""Turns what GX found into a CheckResult. This is where a gate fails closed."""
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import date, time
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from great_expectations.core import ExpectationValidationResult
+from great_expectations.expectations.expectation import Expectation
+from msgspec.structs import replace
+
+from tidegate.audit.batches import Rows, columns_of
+from tidegate.audit.masking import MASK, Mask
+from tidegate.errors import TidegateError, nearest
+from tidegate.gx_duckdb import Evidence
+from tidegate.specs import Check, Spec
+from tidegate.specs.model import columns_in
+from tidegate.verdict import CheckResult
+
+SAMPLE_ROWS = 5
+MAX_TEXT = 500
+MAX_ITEMS = 200
+#: The observed values of these are counts and column names, never the data.
+_OBSERVES_NO_VALUES = re.compile("ExpectTable(Row|Column)|UnexpectedRows|ExpectColumn(Proportion|UniqueValueCount)")
+
+
+@dataclass(eq=False)
+class Job:
+    """One check on its way through a gate."""
+
+    spec: Spec
+    check: Check
+    masked: frozenset[str]
+    rows: Rows | None = None
+    expectation: Expectation | None = None
+    found: ExpectationValidationResult | None = None
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        if self.expectation is None:
+            return dict(self.check.kwargs)
+        return self.expectation.dict(exclude={"meta", "description", "notes", "library_metadata"})
+
+    @cached_property
+    def mask(self) -> Mask:
+        return Mask(self.spec, self.masked, self.rows, self.arguments)
+
+    def result(self, **found: Any) -> CheckResult:
+        meta = self.check.meta
+        return CheckResult(
+            plan_id=self.check.plan_id,
+            type=self.check.type if self.expectation is None else type(self.expectation).__name__,
+            severity=self.check.severity,
+            asset=self.spec.asset.name,
+            columns=columns_in(self.arguments),
+            owner=self.spec.owner,
+            description=str(meta.get("description") or ""),
+            dimension=str(meta.get("dimension") or ""),
+            rationale=str(meta.get("rationale") or ""),
+            **found,
+        )
+
+
+def errored(job: Job, error: Exception | str) -> CheckResult:
+    message = str(error) if isinstance(error, TidegateError) else _missing_column(job) or job.mask.error(_gist(error))
+    return job.result(status="error", message=f"Could not run: {message}")
+
+
+def raised(found: ExpectationValidationResult) -> str | None:
+    """The text of the exception behind a result. GX reports it in two shapes, and as a plain failure."""
+    info = found.exception_info or {}
+    for report in [info] if "raised_exception" in info else info.values():
+        if report["raised_exception"]:
+            return str(report["exception_message"]) or "GX gave no reason."
+    return None
+
+
+def judged(job: Job, found: ExpectationValidationResult, evidence: Evidence) -> CheckResult:
+    assert job.rows is not None
+    details = found.result.get("details")
+    details = details if isinstance(details, dict) else {}
+    result = job.result(
+        status="pass" if found.success else "fail",
+        failed_rows=evidence.failed_rows,
+        rows_judged=evidence.rows_judged,
+        holds_until=details.get("holds_until") and str(details["holds_until"]),
+    )
+    hidden = job.mask.hides_findings
+    observed = plain(found.result.get("observed_value"))
+    if hidden and observed is not None and not _OBSERVES_NO_VALUES.match(result.type):
+        observed = MASK
+    note = "" if hidden else str(details.get("note") or "")
+    result = replace(result, observed_value=observed, message=note)
+
+    if why := _why_nothing_was_judged(job, evidence, bool(details.get("not_applicable"))):
+        explained = "" if found.success or not _listed(job) else f" {_column_mismatch(job)}"
+        return replace(result, status="fail", rows_judged=0, message=f"Judged nothing: {why}.{explained}")
+    failing_sql = evidence.failing_rows_sql
+    if _meant_to_be_empty(job) and result.type.startswith("ExpectTableRowCount") and isinstance(observed, int):
+        result = replace(result, failed_rows=observed)
+        failing_sql = None if job.arguments.get("row_condition") else job.rows.sql
+    if found.success:
+        return result
+    result = replace(result, message=note or _why_failed(job, result))
+    return _with_failing_rows(job, result, failing_sql) if failing_sql and result.failed_rows != 0 else result
+
+
+def plain(value: Any) -> Any:
+    """A JSON value of bounded size."""
+    match value:
+        case None | bool() | int():
+            return value
+        case float() | Decimal():
+            return float(value) if math.isfinite(value) else str(value)
+        case dict():
+            return {str(key): plain(item) for key, item in list(value.items())[:MAX_ITEMS]}
+        case list() | tuple() | set():
+            return [plain(item) for item in list(value)[:MAX_ITEMS]] + ["..."] * (len(value) > MAX_ITEMS)
+        case date() | time():
+            return value.isoformat()
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    text = str(value)
+    return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}..."
+
+
+def _why_nothing_was_judged(job: Job, evidence: Evidence, not_applicable: bool) -> str | None:
+    assert job.rows is not None
+    if evidence.rows_judged or _meant_to_be_empty(job):
+        return None
+    if job.rows.empty:
+        return f"{job.spec.asset.name} has no rows"
+    if not_applicable or not evidence.judged_nothing:
+        return None
+    if job.arguments.get("row_condition") is not None:
+        return "no row with a value matches its row_condition"
+    return "every value is null" if columns_in(job.arguments) else "it found no rows to judge"
+
+
+def _meant_to_be_empty(job: Job) -> bool:
+    limit = job.arguments.get("value", job.arguments.get("max_value"))
+    return job.spec.asset.violations or (
+        type(job.expectation).__name__.startswith("ExpectTableRowCount") and limit == 0
+    )
+
+
+def _with_failing_rows(job: Job, result: CheckResult, sql: str) -> CheckResult:
+    assert job.rows is not None
+    rows = job.rows.warehouse.rows(f"SELECT * FROM ({sql}\n) AS failing LIMIT {SAMPLE_ROWS}")
+    hidden = job.mask.hidden(rows[0] if rows else columns_of(job.rows.warehouse, sql))
+    sample = tuple({name: MASK if name in hidden else plain(value) for name, value in row.items()} for row in rows)
+    message = result.message
+    if job.mask.lost:
+        message += f" All values are masked, since the masked column {job.mask.lost[0]} is not in the data."
+    return replace(
+        result, sample=sample, failing_rows_sql=sql, masked_columns=hidden, hold=job.check.hold, message=message.strip()
+    )
+
+
+def _why_failed(job: Job, result: CheckResult) -> str:
+    if _listed(job):
+        return _column_mismatch(job)
+    if result.type == "ExpectColumnToExist":
+        return _missing_column(job) or f"It is not at position {job.arguments['column_index']}."
+    if result.failed_rows or result.observed_value is None:
+        return ""
+    bounds = {"min_value": "at least", "max_value": "at most", "value": "exactly"}
+    bounds |= {
+        f"{end}_value": word for end, word in (("min", "above"), ("max", "below")) if job.arguments.get(f"strict_{end}")
+    }
+    wanted = [
+        f"{word} {_short(job.arguments[name])}" for name, word in bounds.items() if job.arguments.get(name) is not None
+    ]
+    return f"Observed {_short(result.observed_value)}" + (f"; expected {' and '.join(wanted)}." if wanted else ".")
+
+
+def _short(value: Any) -> str:
+    return (
+        f"{value:,.12g}" if isinstance(value, int | float) and not isinstance(value, bool) else str(plain(str(value)))
+    )
+
+
+def _listed(job: Job) -> list[str]:
+    """The columns that a check of the table's columns asks for."""
+    return list(columns_in(job.arguments)) if type(job.expectation).__name__.startswith("ExpectTableColumnsTo") else []
+
+
+def _column_mismatch(job: Job) -> str:
+    assert job.rows is not None
+    wanted, present = _listed(job), job.rows.columns
+    missing = [name for name in wanted if name not in present]
+    unexpected = [name for name in present if name not in wanted]
+    parts = [
+        f"{label}: {', '.join(names)}." for label, names in (("Missing", missing), ("Unexpected", unexpected)) if names
+    ]
+    return " ".join(parts) or f"The columns are in another order: {', '.join(present)}."
+
+
+def _missing_column(job: Job) -> str | None:
+    try:
+        present = job.rows.columns if job.rows else None
+    except Exception:  # The asset itself cannot be read, which the check's own error tells.
+        return None
+    for name in columns_in(job.arguments) if present and not _listed(job) else ():
+        if present and name.lower() not in map(str.lower, present):
+            return f"{job.spec.asset.name} has no column {name}. {nearest(name, present)}"
+    return None
+
+
+def _gist(error: Exception | str) -> str:
+    """An engine's message, without the wrapping that drivers add or the SQL that they quote."""
+    text = re.split(r"\n+(?:LINE \d+:|\[SQL:|\(Background on)", str(error) or type(error).__name__)[0]
+    return str(plain(" ".join(re.sub(r"^.*?\(_?duckdb\.\w+\) ", "", text, flags=re.DOTALL).split())))
