@@ -17,7 +17,7 @@ from tidegate.ingest.files import scan_file
 from tidegate.ingest.source import Delivery, Request, Scan
 
 CHUNK_BYTES = 1 << 20
-TAIL_BYTES = 1 << 16
+END_BYTES = 1 << 16
 #: A server that compresses a reply gives it another ETag.
 AS_STORED = {"Accept-Encoding": "identity"}
 
@@ -91,15 +91,16 @@ def _unzip(statcan: StatCan, archive: Path, path: Path) -> dict[str, int]:
 
 
 def _last_period(statcan: StatCan, path: Path) -> str:
-    """The first field of the last line. Rows run in date order, so only the file's end is read."""
+    """The first field of the last row. Rows run in date order, so only the file's two ends are read."""
     with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - TAIL_BYTES))
-        tail = file.read().decode("utf-8", "replace")
-    line = tail.rstrip().rpartition("\n")[2]
-    # Every field is quoted. A cut between two fields leaves a short row, which the load refuses.
-    if line.count('"') % 2 or line.endswith('",'):
+        header = file.readline(END_BYTES)
+        file.seek(max(0, path.stat().st_size - END_BYTES))
+        tail = file.read()
+    row = tail.rstrip().rpartition(b"\n")[2]
+    # Every field is quoted, so a whole row has as many quotes as the header, or more.
+    if not tail.endswith(b"\n") and (row.count(b'"') % 2 or row.count(b'"') < header.count(b'"')):
         raise statcan.fault(f"sent {path.name} cut off in the middle of a row", "Run again once it is replaced.")
-    return line.partition(",")[0].strip('"')
+    return row.partition(b",")[0].strip(b'"').decode(errors="replace")
 
 
 def _is_late(
