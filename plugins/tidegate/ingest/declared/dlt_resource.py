@@ -66,14 +66,14 @@ class DltSource(DeclaredSource):
 
     def _guard_replace(self, resource: Any) -> None:
         """A resource that yields only what is new must not replace the table."""
-        key = resource.compute_table_schema() if not resource._table_has_other_dynamic_hints else {}
-        key = [name for name, column in key.get("columns", {}).items() if column.get("primary_key")]
+        hint = resource._hints.get("primary_key")
+        key = hint if isinstance(hint, str) else ", ".join(hint) if isinstance(hint, list | tuple) else ""
 
         def check(item: Any) -> Any:
             if any(getattr(step, "incremental", step) is not None for step in _incremental_steps(resource)):
                 raise self._error(
                     "is incremental: it yields only new rows, so replacing the table would lose the rest. "
-                    f"Declare `mode: merge` and `key: [{', '.join(key) or 'its key columns'}]`"
+                    f"Declare `mode: merge` and `key: [{key or 'its key columns'}]`"
                 )
             return item
 

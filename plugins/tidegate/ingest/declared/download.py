@@ -39,8 +39,9 @@ def through_connection(uri: str, path: str) -> tuple[str, dict[str, str]]:
     parts = urlsplit(uri.partition("://")[2] if uri.partition("?")[0].count("://") > 1 else uri)
     login, at, host = parts.netloc.rpartition("@")
     scheme, base = (parts.path[1:], "") if parts.path in ("/http", "/https") else (parts.scheme, parts.path)
+    protocol, _, host = unquote(host).rpartition("://")
     headers = {name: value for name, value in airflow_extras(uri).items() if name not in CLIENT_EXTRAS}
-    return f"{scheme}://{login}{at}{unquote(host)}{base}".rstrip("/") + "/" + path.lstrip("/"), headers
+    return f"{protocol or scheme}://{login}{at}{host}{base}".rstrip("/") + "/" + path.lstrip("/"), headers
 
 
 def download(url: str, headers: dict[str, str], target: Path, table: str) -> Path | None:

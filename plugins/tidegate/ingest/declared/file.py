@@ -100,13 +100,7 @@ class FileSource(DeclaredSource):
 
     def _files_by_month(self, request: Request) -> dict[str, list[Path]]:
         months = [request.month] if request.month else self.place.months()
-        found = {month: files for month in months if (files := self.place.files(month, request.scratch))}
-        month_of: dict[Path, str] = {}
-        for month, files in found.items():
-            for file in files:
-                if (other := month_of.setdefault(file, month)) != month:
-                    raise refusal(file.name, f"its name fits both {other} and {month}. Make the pattern narrower")
-        return found
+        return {month: files for month in months if (files := self.place.files(month, request.scratch))}
 
     def _scan_month(self, file: Path, month: str, scratch: Path) -> tuple[Scan, int]:
         """The file's rows and their number."""

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tidegate.errors import TidegateError
+from tidegate.ingest.files.failures import refusal
 from tidegate.ingest.files.scratch import new_file
 from tidegate.project import Project
 
@@ -25,11 +26,16 @@ class Folder:
         return str(self.root / self.pattern)
 
     def files(self, month: str | None, scratch: Path) -> list[Path]:
-        return self._matching(month or "", stop_at_literal=True)
+        files = self._matching(month or "", stop_at_literal=True)
+        for file in files if month else ():
+            for other in _months_in(file) - {month}:
+                if file in self._matching(other, stop_at_literal=True):
+                    raise refusal(file.name, f"its name fits both {month} and {other}. Make the pattern narrower")
+        return files
 
     def months(self) -> list[str]:
         paths = self._matching("[0-9][0-9][0-9][0-9]-[0-9][0-9]", stop_at_literal=False)
-        return sorted({month for path in paths for month in re.findall(f"(?=({MONTH}))", str(path))})
+        return sorted({month for path in paths for month in _months_in(path)})
 
     def _matching(self, month: str, stop_at_literal: bool) -> list[Path]:
         """A file that has the very name wins over a pattern, so that `sales [final].csv` is a name."""
@@ -72,3 +78,7 @@ class Server:
         years = range(int(self.first_month[:4]), now.year + 1)
         months = (f"{year}-{month:02}" for year in years for month in range(1, 13))
         return [month for month in months if self.first_month <= month <= f"{now:%Y-%m}"]
+
+
+def _months_in(path: Path) -> set[str]:
+    return set(re.findall(f"(?=({MONTH}))", str(path)))

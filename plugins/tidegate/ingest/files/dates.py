@@ -29,6 +29,7 @@ CERTAIN = [
     ("%Y年%m月",),
     *((form, form.replace("%b", "%B")) for form in ("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y")),
 ]
+VERSION = re.compile(r"[0-9]{4}\.([0-9]\.|[0-9]+\.[0-9]$)")
 DAY_OR_MONTH_FIRST = [(f"%d{gap}%m{gap}%Y", f"%m{gap}%d{gap}%Y") for gap in "/.-"]
 #: The century is a guess. Dotted and dashed digits are left alone: codes and versions look the same.
 SHORT_YEARS = ["%d/%m/%y", "%m/%d/%y", "%d-%b-%y", "%d %b %y", "%b-%y"]
@@ -45,14 +46,14 @@ def date_sql(name: str, values: Mapping[str, int], declared: str | None) -> str 
     if not values or not _mostly(values, shaped):
         return None
     for formats in CERTAIN:
-        if _mostly(values, _fitting(shaped, formats)):
+        if _mostly(values, _fitting(shaped, formats)) and not any(map(VERSION.match, shaped)):
             return _respell(name, formats)
     for orders in DAY_OR_MONTH_FIRST:
         day_first, month_first = (_fitting(shaped, [order]) for order in orders)
         if _mostly(values, day_first | month_first):
             # One slip must not turn the whole column around.
             lead = len(day_first - month_first), len(month_first - day_first)
-            if declared or min(lead) or max(lead) < 2:
+            if declared or min(lead) or max(lead) < min(2, len(values) / 10):
                 _refuse(name, values, day_first | month_first, "day and month could be either way round", orders)
             return _respell(name, [orders[lead[1] > 0]])
     if _mostly(values, short := _fitting(shaped, SHORT_YEARS)):

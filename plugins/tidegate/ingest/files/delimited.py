@@ -5,6 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -47,13 +48,13 @@ class Layout:
 def scan_csv(path: Path, scratch: Path, options: FileOptions) -> Scan:
     opening = _opening(path, options)
     layout = _layout(opening, options)
-    rows = _rows(lines(path, options.encoding), layout)
-    head = take_head(rows)
+    head = take_head(_until_fault(_rows(lines(path, options.encoding), layout)))
     table = find_table(head, options)
     if not _is_regular(path, opening, table, layout, options):
         return scan_rows(_rows(lines(path, options.encoding), layout), table, new_file(scratch, path.name), options)
     reader = f"{path_literal(path, scratch)}, delim = {literal(layout.separator)}"
-    return _scan(reader, list(body(head, table, options.footer_rows)), table, options)
+    sample = take_head(body(_rows(lines(path, options.encoding), layout), table, options.footer_rows))
+    return _scan(reader, sample, table, options)
 
 
 def scan_rows(rows: Iterable[Row], table: Table, target: Path, options: FileOptions) -> Scan:
@@ -134,6 +135,13 @@ def _rows(text: Iterable[str], layout: Layout) -> Iterator[Row]:
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise Unreadable(f"line {line} {LONG_LINE if 'limit' in str(error) else OPEN_QUOTE}") from None
+
+
+def _until_fault(rows: Iterator[Row]) -> Iterator[Row]:
+    """The rows above a broken one, so that the fault reported later is the file's first."""
+    yield from islice(rows, 2)
+    with suppress(Unreadable):
+        yield from rows
 
 
 def _is_regular(path: Path, opening: list[str], table: Table, layout: Layout, options: FileOptions) -> bool:

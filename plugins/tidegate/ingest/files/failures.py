@@ -35,9 +35,6 @@ def explain(error: Exception) -> TidegateError | None:
         return refusal(name, _csv_cause(text, line[1]))
     if "CSV Parser state machine" in headline:
         return refusal(name, "its lines end in more than one way (LF and CRLF). Save it with one kind of line ending")
-    if re.search(r"Malformed JSON|JSON transform error", headline):
-        where = re.search(r"in (?:line|record/value) (\d+)", headline)
-        return refusal(name, f"record {where[1] if where else '?'} is not valid JSON, or repeats a key. Mend it")
     if re.search(r"\.parquet['\"]|TProtocolException|Parquet file|decompression fail", headline, re.IGNORECASE):
         return refusal(name, "it is damaged Parquet. Fetch or export it again")
     return None

@@ -1,5 +1,7 @@
-"""JSON Lines. Every record is looked at, so that a key that first appears late is still a column."""
+"""JSON Lines, as text. Every record is looked at, so that a key that first appears late is still a column."""
 
+import json
+import re
 from pathlib import Path
 
 import msgspec
@@ -9,52 +11,62 @@ from tidegate.ingest.files.names import check_width, column_names
 from tidegate.ingest.files.options import FileOptions
 from tidegate.ingest.files.scratch import new_file, path_literal
 from tidegate.ingest.files.spellings import select_list
-from tidegate.ingest.files.table import HEAD_ROWS, Row
+from tidegate.ingest.files.table import HEAD_CHARACTERS, HEAD_ROWS, Row
 from tidegate.ingest.files.text import lines
 from tidegate.ingest.source import Scan
-from tidegate.warehouse.sql import literal, quote
+from tidegate.warehouse.sql import quote
 
 RECORD = msgspec.json.Decoder(dict[str, msgspec.Raw])
+KEY_END = re.compile(r'"\s*:')
 
 
 def scan_json_lines(path: Path, scratch: Path, options: FileOptions) -> Scan:
+    """Copies each record as a list of texts, since DuckDB would round long numbers."""
     keys: dict[str, None] = {}
-    head: dict[int, dict[str, msgspec.Raw]] = {}
+    head: list[tuple[int, list[str | None]]] = []
     copy = new_file(scratch, path.name)
-    with copy.open("w", encoding="utf-8") as out:
+    with copy.open("wb") as out:
         for number, line in enumerate(lines(path, options.encoding), 1):
-            out.write(line.strip() + "\n")
             if not line.strip():
                 continue
-            record = _decode(line, number)
+            record = _record(line, number, options.decimal or ".")
             if not record.keys() <= keys.keys():
                 keys |= dict.fromkeys(record)
                 check_width(len(keys))
-            if len(head) < HEAD_ROWS:
-                head[number] = record
+            cells = list(map(record.get, keys))
+            if len(head) < HEAD_ROWS and out.tell() < HEAD_CHARACTERS:
+                head.append((number, cells))
+            out.write(msgspec.json.encode(cells) + b"\n")
     if not keys:
         raise Unreadable("it is empty: no record has a key")
     names = column_names(list(keys), options)
-    sample = [Row(number, [_string(record.get(key)) for key in keys]) for number, record in head.items()]
-    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys)
-    cells = ", ".join(f"cells[{n}] AS {quote(name)}" for n, name in enumerate(names, 1))
+    sample = [Row(number, [cell or "" for cell in cells] + [""] * (len(keys) - len(cells))) for number, cells in head]
+    columns = ", ".join(f"cells[{n}] AS {quote(name)}" for n, name in enumerate(names, 1))
     records = (
-        f"SELECT json_extract_string(json, [{pointers}]) AS cells FROM read_ndjson_objects("
+        "SELECT CAST(json AS VARCHAR[]) AS cells FROM read_ndjson_objects("
         f"{path_literal(copy, scratch)}, compression = 'uncompressed', hive_partitioning = false)"
     )
-    return Scan(f"SELECT {select_list(names, sample, options)} FROM (SELECT {cells} FROM ({records}))", names)
+    return Scan(f"SELECT {select_list(names, sample, options)} FROM (SELECT {columns} FROM ({records}))", names)
 
 
-def _decode(line: str, number: int) -> dict[str, msgspec.Raw]:
+def _record(line: str, number: int, decimal: str) -> dict[str, str | None]:
     try:
-        return RECORD.decode(line)
-    except (msgspec.DecodeError, RecursionError):
+        record = {key: _text(bytes(value), decimal) for key, value in RECORD.decode(line).items()}
+        # The count is quick, and rules most lines out.
+        repeats = len(KEY_END.findall(line)) > len(record) and len(json.loads(line, object_pairs_hook=list)) > len(
+            record
+        )
+    except (ValueError, RecursionError):
         raise Unreadable(
             f"line {number} is not a JSON object. JSON Lines has one on each line, with no array around them, "
             "no comments, no trailing commas, and null for NaN"
         ) from None
+    if repeats:
+        raise Unreadable(f"line {number} repeats a key, so one of its values would be lost. Mend that line")
+    return record
 
 
-def _string(raw: msgspec.Raw | None) -> str:
-    value = b"null" if raw is None else bytes(raw)
-    return msgspec.json.decode(value) if value.startswith(b'"') else "" if value == b"null" else value.decode()
+def _text(value: bytes, decimal: str) -> str | None:
+    if value[0] in b'"n':
+        return msgspec.json.decode(value)
+    return value.decode() if value[0] in b"[{" else value.decode().replace(".", decimal)

@@ -6,10 +6,12 @@ from datetime import datetime, time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from tidegate.errors import nearest
+from tidegate.ingest.files import xlsx
 from tidegate.ingest.files.delimited import scan_rows
 from tidegate.ingest.files.failures import Unreadable
 from tidegate.ingest.files.options import MAX_WORKBOOK_BYTES, FileOptions
@@ -25,12 +27,17 @@ MAX_NOTE_ROWS = 10
 def scan_workbook(path: Path, scratch: Path, options: FileOptions) -> Scan:
     check_size(path.stat().st_size, MAX_WORKBOOK_BYTES)
     try:
+        parts = xlsx.sheet_parts(path)
+        for name, part in parts.items():
+            if options.sheet in (None, name):
+                xlsx.check_range(path, name, part)
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheet = _choose_sheet(book, options.sheet)
-    except CalamineError:
+    except (CalamineError, KeyError, ParseError):
         raise Unreadable("the workbook is damaged or has a password. Save it again, without one") from None
-    head = take_head(_rows(sheet, options))
-    return scan_rows(_rows(sheet, options), find_table(head, options), new_file(scratch, path.name), options)
+    errors = xlsx.error_cells(path, parts[sheet.name]) if sheet.name in parts else {}
+    table = find_table(take_head(_rows(sheet, errors, options)), options)
+    return scan_rows(_rows(sheet, errors, options), table, new_file(scratch, path.name), options)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
@@ -43,7 +50,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
         raise Unreadable("it is empty: there is not even a header")
     tables = [sheet for sheet in used if sheet.width > 1 or sheet.height > MAX_NOTE_ROWS]
     if len(tables) == 1 < len(used):
-        log.warning("Sheet %s is loaded. The others hold only a few lines of notes, and are not.", tables[0].name)
+        log.warning("Only the sheet %r is loaded. The others hold just a few lines of notes.", tables[0].name)
         return tables[0]
     if len(used) > 1:
         listed = ", ".join(sheet.name for sheet in used[:20])
@@ -54,21 +61,23 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     return used[0]
 
 
-def _rows(sheet: CalamineSheet, options: FileOptions) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, errors: dict[int, dict[int, str]], options: FileOptions) -> Iterator[Row]:
     if sheet.start is None:
         return
     for line, cells in enumerate(sheet.iter_rows(), 1):
         if line >= (options.header_row or 1):
-            yield Row(line, [_text(cell) for cell in cells[-sheet.width :]])
+            wrong = errors.get(line, {})
+            numbered = enumerate(cells[-sheet.width :], sheet.start[1] + 1)
+            yield Row(line, [wrong.get(column) or _text(cell, options.decimal or ".") for column, cell in numbered])
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, decimal: str) -> str:
     match cell:
         case bool():
             return str(cell).lower()
         case float():
             # Excel itself keeps 15 digits.
-            return format(Decimal(f"{cell:.15g}"), "f")
+            return format(Decimal(f"{cell:.15g}"), "f").replace(".", decimal)
         case datetime() if cell.time() == time():
             return cell.date().isoformat()
     return str(cell)
