@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +16,8 @@ from tidegate.errors import TidegateError, nearest
 
 SETTINGS_FILE = "tidegate.yml"
 VARIABLES_FILE = "gx/uncommitted/config_variables.yml"
-Name = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]
+NAME_PATTERN = r"^[a-z][a-z0-9_]{0,39}$"
+Name = Annotated[str, msgspec.Meta(pattern=NAME_PATTERN)]
 
 
 class DbtSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,6 +51,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Project:
     root: Path
     settings: Settings
+    #: Gives an Airflow connection's URI. Operators supply it; elsewhere only AIRFLOW_CONN_* variables are seen.
+    find_connection: Callable[[str], str] | None = None
 
     @classmethod
     def load(cls, start: str | Path = ".") -> "Project":
@@ -59,7 +63,9 @@ class Project:
             raise TidegateError(f"No {SETTINGS_FILE} in {here} or above. Make a project with `tidegate init DIR`.")
         written = _read_mapping(root / SETTINGS_FILE)
         for key in written.keys() - set(Settings.__struct_fields__):
-            raise TidegateError(f"{SETTINGS_FILE}: {key} is no setting. {nearest(str(key), Settings.__struct_fields__)}")
+            raise TidegateError(
+                f"{SETTINGS_FILE}: {key} is no setting. {nearest(str(key), Settings.__struct_fields__)}"
+            )
         given = {key: value for key, value in written.items() if value is not None}
         try:
             return cls(root, msgspec.convert(fill_variables(given, root), Settings, strict=False))
@@ -69,6 +75,21 @@ class Project:
     def variable(self, name: str) -> str | None:
         value = _variables(self.root).get(name)
         return fill_variables(value, self.root) if value else None
+
+    @property
+    def work_dir(self) -> Path:
+        """Scratch files, caches and logs. Nothing in it is needed by another worker, or after a run."""
+        if chosen := self.variable("TIDEGATE_WORK_DIR"):
+            return self.root / chosen
+        if os.access(self.root, os.W_OK):
+            return self.root / ".tidegate"
+        return Path.home() / ".cache" / "tidegate" / self.settings.name
+
+    def connection_uri(self, connection_id: str) -> str:
+        name = f"AIRFLOW_CONN_{connection_id.upper()}"
+        if uri := self.find_connection(connection_id) if self.find_connection else self.variable(name):
+            return uri
+        raise TidegateError(f"The connection {connection_id} is known only inside Airflow. Set {name} to its URI.")
 
     def import_object(self, path: str) -> Any:
         """What `module:name` names, with the project's folder importable."""

@@ -65,6 +65,10 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
         counts = ""
         if self.failed_rows is not None and self.rows_judged is not None:
             counts = f"{self.failed_rows:,} of {self.rows_judged:,} rows failed"
+        elif self.failed_rows is not None:
+            counts = f"{self.failed_rows:,} rows failed"
+        elif self.rows_judged is not None:
+            counts = f"{self.rows_judged:,} rows judged"
         return f"{self.plan_id} {self.type}: " + "; ".join(filter(None, [counts, self.message]))
 
 

@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
+from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from tidegate.warehouse.sql import literal, quote, relation
+from tidegate.warehouse.names import BUILD_STORE_PREFIX
+from tidegate.warehouse.sql import quote, relation
 
 Kind = Literal["table", "view"]
 
@@ -34,8 +36,8 @@ class Warehouse(ABC):
         """All of it happens or none, and no other transaction of ours runs meanwhile."""
 
     @abstractmethod
-    def columns(self, name: str) -> dict[str, str]:
-        """Each column's type, in order."""
+    def query_columns(self, sql: str) -> dict[str, str]:
+        """Each column's type, in order, without running the query."""
 
     @abstractmethod
     def export(self, sql: str, path: Path) -> None:
@@ -51,9 +53,24 @@ class Warehouse(ABC):
     @abstractmethod
     def add_gx_datasource(self, context: Any, name: str) -> Any: ...
 
+    def exists(self) -> bool:
+        """False if there is nothing to open yet."""
+        return True
+
+    def from_dialect(self, sql: str) -> str:
+        """SQL that was written for this engine, such as a dbt test's, in the form that these methods take."""
+        return sql
+
+    def build_name(self, build_id: str, alias: str) -> str:
+        """Where dbt builds a model aside. A schema for each build keeps fixed index names from colliding."""
+        return f"{BUILD_STORE_PREFIX}{build_id}.{alias}"
+
     def value(self, sql: str) -> Any:
         """The first value of a query's first row."""
         return next(iter(self.rows(sql)[0].values()))
+
+    def columns(self, name: str) -> dict[str, str]:
+        return self.query_columns(f"SELECT * FROM {relation(name)}")
 
     def count(self, sql: str) -> int:
         return int(self.value(f"SELECT count(*) FROM ({sql}) AS counted"))
@@ -68,13 +85,13 @@ class Warehouse(ABC):
             for row in listed
         }
 
-    def view_sql(self, name: str) -> str | None:
-        schema, view = name.split(".", 1)
-        found = self.rows(
-            "SELECT view_definition FROM information_schema.views"
-            f" WHERE table_schema = {literal(schema)} AND table_name = {literal(view)}"
+    def views(self) -> dict[str, str]:
+        """Each view's SQL."""
+        listed = self.rows(
+            "SELECT table_schema, table_name, view_definition FROM information_schema.views"
+            " WHERE table_catalog = current_database()"
         )
-        return found[0]["view_definition"] if found else None
+        return {f"{row['table_schema']}.{row['table_name']}": row["view_definition"] or "" for row in listed}
 
     def create_schema(self, schema: str) -> None:
         self.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(schema)}")
@@ -90,8 +107,24 @@ class Warehouse(ABC):
     def point(self, name: str, stored: str) -> None:
         self.create_view(name, f"SELECT * FROM {relation(stored)}")
 
+    def points_at(self, view_sql: str, stored: str) -> bool:
+        """Whether a view's SQL, as `views` gives it, is what `point` wrote."""
+        return view_sql.replace('"', "").rstrip("; \n").endswith(f"SELECT * FROM {stored}")
+
     def drop(self, name: str, kind: Kind) -> None:
         self.execute(f"DROP {kind} IF EXISTS {relation(name)}")
 
-    def after_publish(self, marts: dict[str, str]) -> None:  # noqa: B027
-        """Bring up to date whatever this engine keeps beside the live marts (public name: stored name)."""
+    def rename(self, name: str, new_table: str, kind: Kind) -> None:
+        self.execute(f"ALTER {kind} {relation(name)} RENAME TO {quote(new_table)}")
+
+    def schemas(self) -> set[str]:
+        listed = self.rows(
+            "SELECT schema_name FROM information_schema.schemata WHERE catalog_name = current_database()"
+        )
+        return {row["schema_name"] for row in listed}
+
+    def drop_schema(self, schema: str) -> None:
+        self.execute(f"DROP SCHEMA IF EXISTS {quote(schema)}")
+
+    def copy_marts(self, marts: dict[str, str], live_since: datetime) -> None:  # noqa: B027
+        """Bring up to date any copy of the live marts (public name: stored name) that this engine's readers need."""

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +34,9 @@ class DuckDBWarehouse(Warehouse):
         assert self._connection is not None, "the warehouse is not open"
         return self._connection
 
+    def exists(self) -> bool:
+        return self.path is None or self.path.exists()
+
     @contextmanager
     def open(self, *, read_only: bool = False) -> Iterator[Self]:
         if self._connection is not None:
@@ -49,7 +53,7 @@ class DuckDBWarehouse(Warehouse):
         """DuckDB's own lock on the file is the queue: it covers other programs too, and a kill frees it."""
         if self.path is None:
             return duckdb.connect()
-        if read_only and not self.path.exists():
+        if read_only and not self.exists():
             raise TidegateError(f"There is no warehouse at {self.path} yet. Make it with `tidegate run`.")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         started, told = time.monotonic(), False
@@ -88,8 +92,10 @@ class DuckDBWarehouse(Warehouse):
             raise
         self.connection.commit()
 
-    def columns(self, name: str) -> dict[str, str]:
-        return {row["column_name"]: row["column_type"] for row in self.rows(f"DESCRIBE {relation(name)}")}
+    def query_columns(self, sql: str) -> dict[str, str]:
+        return {
+            row["column_name"]: row["column_type"] for row in self.rows(f"DESCRIBE SELECT * FROM ({sql}) AS described")
+        }
 
     def export(self, sql: str, path: Path) -> None:
         kind = "parquet" if path.suffix.lower() == ".parquet" else "csv"
@@ -111,11 +117,13 @@ class DuckDBWarehouse(Warehouse):
 
         return add_connection(context, name, self.connection)
 
-    def after_publish(self, marts: dict[str, str]) -> None:
+    def copy_marts(self, marts: dict[str, str], live_since: datetime) -> None:
         """Replace the copy of the marts that dashboards may keep open."""
         if self.path is None or not marts:
             return
         copy = self.path.with_stem(f"{self.path.stem}_marts")
+        if copy.exists() and copy.stat().st_mtime >= live_since.replace(tzinfo=UTC).timestamp():
+            return
         draft = copy.with_name(f"{copy.name}.draft")
         for leftover in (draft, Path(f"{draft}.wal")):
             leftover.unlink(missing_ok=True)

@@ -1,0 +1,38 @@
+# Each target sets up what it needs, from a bare Python 3.11 to 3.13.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: install demo test test-slow soak lint constraints
+
+install: $(INSTALLED)  ## Make the environment
+
+# Compiling at install takes GX's import from 6 s to 2 s where Python may not write its cache.
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install  ## A good day, then a bad release held back
+	$(BIN)/tidegate demo
+
+test: install  ## The tests that take under ten minutes
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow and not soak'
+
+test-slow: install  ## The tests on a real scheduler, a browser and installed packages
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'slow and not soak'
+
+soak: install  ## Long runs: kills, replays and growth
+	$(BIN)/pytest -m soak
+
+lint: install  ## ruff, mypy and the import contracts
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+constraints:  ## Pin every dependency again, after a change to pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file constraints.txt

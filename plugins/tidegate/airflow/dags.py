@@ -1,0 +1,123 @@
+"""Makes a project's DAGs from its tidegate.yml."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import pendulum
+from airflow.sdk import DAG, CronPartitionTimetable, CronTriggerTimetable, Param, TriggerRule
+
+from tidegate.airflow.closing import ReportOperator, VerdictOperator
+from tidegate.airflow.groups import marts_group, table_group
+from tidegate.airflow.operators import ReleaseOperator, RollbackOperator, ValidateOperator
+from tidegate.ingest.registry import sources_of
+from tidegate.project import Project
+from tidegate.warehouse.names import MARTS
+
+#: A provider's file can trail its announcement by hours. These retries span about four.
+RETRIES = {
+    "retries": 6,
+    "retry_delay": timedelta(minutes=5),
+    "retry_exponential_backoff": 2.0,
+    "max_retry_delay": timedelta(minutes=90),
+}
+MONTH = "{{ params.month or dag_run.partition_key or '' }}"
+FULL_REFRESH = "{{ params.full_refresh }}"
+
+
+def daily_dag(path: str | Path, **dag_arguments: Any) -> DAG:
+    """`<name>_daily`: every source, on the project's schedule or by hand. `path` is anywhere in the project."""
+    project = Project.load(path)
+    cron, zone = project.settings.schedule, project.settings.timezone
+    defaults = {
+        "schedule": CronTriggerTimetable(cron, timezone=zone) if cron else None,
+        "description": "Loads each source, gates it, builds the marts aside, and publishes what passes.",
+    }
+    return _pipeline(project, "daily", defaults | dag_arguments)
+
+
+def backfill_dag(path: str | Path, **dag_arguments: Any) -> DAG:
+    """`<name>_backfill`: one run for each month."""
+    project = Project.load(path)
+    defaults = {
+        "schedule": CronPartitionTimetable("0 0 1 * *", timezone="UTC", run_offset=-1, key_format="%Y-%m"),
+        "description": "Fetches one month again, replaces just its rows through the gate, and rebuilds.",
+    }
+    return _pipeline(project, "backfill", defaults | dag_arguments)
+
+
+def release_dag(path: str | Path, **dag_arguments: Any) -> DAG:
+    """`<name>_release`: publishes a quarantined load, then rebuilds."""
+    project = Project.load(path)
+    name = Param("", type="string", title="Name in quarantine", description="As the alert gives it: table__timestamp.")
+    defaults = {"description": "Publishes a quarantined load over its failed checks.", "params": _form(name=name)}
+    with _dag(project, "release", defaults | dag_arguments) as dag:
+        _rebuild_after(project, ReleaseOperator(task_id="release", name="{{ params.name }}", **_decision(project)))
+    return dag
+
+
+def rollback_dag(path: str | Path, **dag_arguments: Any) -> DAG:
+    """`<name>_rollback`: takes a table or the marts back one version, then rebuilds."""
+    project = Project.load(path)
+    choices = [*sources_of(project), *([MARTS] if project.settings.dbt else [])]
+    table = Param("", type="string", examples=choices, title="Table", description="A raw table, or marts.")
+    defaults = {"description": "Goes back to the version before.", "params": _form(table=table)}
+    with _dag(project, "rollback", defaults | dag_arguments) as dag:
+        _rebuild_after(project, RollbackOperator(task_id="rollback", table="{{ params.table }}", **_decision(project)))
+    return dag
+
+
+def _dag(project: Project, kind: str, arguments: dict[str, Any]) -> DAG:
+    defaults = {
+        # Airflow gives a run that is dated before the start no tasks, and calls it a success.
+        "start_date": pendulum.datetime(1900, 1, 1),
+        "catchup": False,
+        "max_active_runs": 1,
+        "default_args": RETRIES,
+        "tags": ["tidegate", project.settings.name],
+    }
+    return DAG(**{"dag_id": f"{project.settings.name}_{kind}"} | defaults | arguments)
+
+
+def _pipeline(project: Project, kind: str, arguments: dict[str, Any]) -> DAG:
+    tables = list(sources_of(project))
+    params = {
+        "month": Param(
+            None, type=["null", "string"], title="Month", description="YYYY-MM: fetch only this month again."
+        ),
+        "tables": Param(None, type=["null", "array"], examples=tables, title="Tables", description="Empty runs all."),
+        "full_refresh": Param(False, type="boolean", title="Full refresh", description="Fetch even what is unchanged."),
+    }
+    only = "{{ (params.tables or []) | join(',') }}"
+    with _dag(project, kind, {"params": params} | arguments) as dag:
+        groups = [
+            table_group(project, table, month=MONTH, full_refresh=FULL_REFRESH, only=only, verdict=False)
+            for table in tables
+        ]
+        marts = _marts(project, month=MONTH, trigger_rule=TriggerRule.ALL_DONE)
+        groups >> marts >> ReportOperator(task_id="report", project=project.root) >> _verdict(project)
+    return dag
+
+
+def _marts(project: Project, **arguments: Any) -> Any:
+    if project.settings.dbt:
+        full_refresh = FULL_REFRESH if "month" in arguments else False
+        return marts_group(project, full_refresh=full_refresh, verdict=False, **arguments)
+    return ValidateOperator(task_id="warehouse_gate", project=project.root, **arguments)
+
+
+def _rebuild_after(project: Project, decision: Any) -> None:
+    report = ReportOperator(task_id="report", project=project.root, count_open_incidents=False)
+    decision >> _marts(project) >> report >> _verdict(project)
+
+
+def _verdict(project: Project) -> VerdictOperator:
+    return VerdictOperator(task_id="verdict", project=project.root)
+
+
+def _form(**subject: Param) -> dict[str, Param]:
+    return subject | {"reason": Param("", type="string", title="Reason", description="The ledger keeps it.")}
+
+
+def _decision(project: Project) -> dict[str, Any]:
+    return {"project": project.root, "reason": "{{ params.reason }}"}

@@ -1,0 +1,80 @@
+"""Where an outcome becomes a task's state. It happens here and nowhere else."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from airflow.sdk import BaseOperator, Connection, Context
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from tidegate.errors import TemporaryError, TidegateError
+from tidegate.outcome import Outcome
+from tidegate.project import Project
+from tidegate.steps.result import StepResult
+
+if TYPE_CHECKING:
+    from tidegate.steps.run import Run
+
+#: The XCom key of each task's small result. It is pushed even when the task then fails.
+RESULT = "verdict"
+
+
+class StepOperator(BaseOperator):
+    """Runs one step for one table. Subclasses import their step only when they run, so DAG files parse quickly."""
+
+    template_fields: tuple[str, ...] = ("project", "table", "month")
+    ui_color = "#d9ecf2"
+
+    def __init__(self, *, project: str | Path, table: str, month: str | None = None, **kwargs: Any) -> None:
+        # The grid has no warning state, but it shows this label.
+        kwargs.setdefault("map_index_template", "{{ outcome | default('') }}")
+        super().__init__(**kwargs)
+        self.project = str(project)
+        self.table = table
+        self.month = month
+
+    def step(self, run: "Run", context: Context) -> StepResult:
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> str | None:
+        try:
+            result = self.step(self.start_run(context), context)
+        except AirflowSkipException:
+            raise
+        except Exception as error:
+            is_ours = isinstance(error, TidegateError)
+            message = str(error) if is_ours else f"{self.task_id} crashed with {type(error).__name__}; see its log."
+            self.tell(context, StepResult(table=self.table, outcome=Outcome.ERROR, message=message))
+            if is_ours and not isinstance(error, TemporaryError):
+                raise AirflowFailException(message) from None
+            raise
+        self.conclude(context, result)
+        return result.load_id
+
+    def conclude(self, context: Context, result: StepResult) -> None:
+        self.tell(context, result)
+        if not result.outcome.publishes:
+            raise AirflowFailException(f"{result.table}: {result.outcome}\n{result.message}")
+
+    def start_run(self, context: Context) -> "Run":
+        from tidegate.steps.run import Run
+
+        project = replace(Project.load(self.project), find_connection=lambda name: Connection.get(name).get_uri())
+        return Run(project, run_id=context["run_id"], month=str(self.month or "").strip() or None)
+
+    def tell(self, context: Context, result: StepResult) -> None:
+        context["ti"].xcom_push(RESULT, msgspec.json.decode(msgspec.json.encode(result)))
+        context["outcome"] = result.outcome.value  # type: ignore[typeddict-unknown-key]
+        if result.message:
+            self.log.log(20 if result.outcome == Outcome.PASS else 30, "%s: %s", result.table, result.message)
+
+    def skip(self, context: Context, message: str, *, tell: bool = False) -> AirflowSkipException:
+        if tell:
+            self.tell(context, StepResult(table=self.table, message=message))
+        return AirflowSkipException(message)
+
+
+def result_of(context: Context, task_id: str) -> StepResult | None:
+    told = context["ti"].xcom_pull(task_ids=task_id, key=RESULT)
+    return msgspec.convert(told, StepResult) if told else None

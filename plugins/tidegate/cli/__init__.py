@@ -1,0 +1,41 @@
+"""The `tidegate` command."""
+
+import os
+import sys
+
+from tidegate.errors import TidegateError
+from tidegate.outcome import Outcome
+
+
+def main() -> None:
+    code = _exit_code()
+    if "airflow" in sys.modules:
+        # Airflow's teardown takes a second, and prints tracebacks about connections that no longer matter.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
+    sys.exit(code)
+
+
+def _exit_code() -> int:
+    """The outcome's code. A usage mistake or a crash is an error: the usual 2 and 1 would speak of the data."""
+    from tidegate.cli.app import app
+    from tidegate.cli.output import Finish, print_error
+
+    try:
+        app(prog_name="tidegate")
+    except Finish as finished:
+        return finished.outcome.exit_code
+    except SystemExit as stop:
+        if not stop.code:
+            return Outcome.PASS.exit_code
+    except TidegateError as error:
+        print_error(str(error))
+    except Exception as error:
+        import traceback
+
+        traceback.print_exc()
+        print_error(
+            f"Tidegate crashed with {type(error).__name__}. The live data is whole: a publish is all or nothing."
+        )
+    return Outcome.ERROR.exit_code

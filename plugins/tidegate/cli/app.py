@@ -1,0 +1,24 @@
+"""The list of commands. Each imports its work only when it runs, so that help is quick."""
+
+import typer
+
+from tidegate.cli import check, demo, init, quarantine, run, status, validate
+
+app = typer.Typer(
+    help="Great Expectations gates around dlt and dbt. Exit codes: 0 pass, 2 warning, 1 critical, 3 error.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    init.init,
+    demo.demo,
+    run.run,
+    status.status,
+    validate.validate,
+    check.check,
+    run.rollback,
+):
+    app.command()(command)
+app.add_typer(quarantine.app, name="quarantine")

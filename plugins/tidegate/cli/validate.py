@@ -1,0 +1,19 @@
+"""`tidegate validate`."""
+
+from typing import Annotated
+
+import typer
+
+from tidegate.cli.output import JsonFlag, finish
+from tidegate.cli.run import MonthOption, current_run
+
+
+def validate(
+    name: Annotated[str | None, typer.Argument(help="A table or a checkpoint group; by default, the marts.")] = None,
+    month: MonthOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Audit what is in the warehouse. It changes nothing."""
+    from tidegate.steps.validate import validate as audit_warehouse
+
+    finish(audit_warehouse(current_run(month), name), as_json)

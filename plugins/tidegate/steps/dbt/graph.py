@@ -1,0 +1,117 @@
+"""What each node of a parsed dbt project reads."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from typing import Any
+
+from tidegate.errors import TidegateError
+
+BUILT = ("model", "seed", "snapshot")
+CLOCK = re.compile(
+    r"\b(current_(date|time|timestamp|localtimestamp)|get_current_\w+|localtimestamp|run_started_at|(now|today) *\()",
+    re.IGNORECASE,
+)
+FILES = re.compile(r"\b(read_\w+|\w+_scan) *\(|\b(from|join)\s+'[^']+\.\w+'", re.IGNORECASE)
+#: A table that the SQL spells out, where `ref` or `source` would be usual.
+SPELLED_OUT = re.compile(r'(?<![\w."])(?:"?\w+"?\.)??"?(\w+)"?\."?(\w+)\b"?(?![\w.])')
+UNQUALIFIED = re.compile(r'\b(?:from|join)\s+"?(\w+)\b"?(?![.(])', re.IGNORECASE)
+COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/|\{#.*?#\}", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Reads:
+    nodes: frozenset[str]
+    #: Raw tables that Tidegate publishes, by public name.
+    gated: frozenset[str]
+    #: True if it reads something whose changes Tidegate cannot see.
+    outside: bool
+    clock: bool
+
+
+class Graph:
+    def __init__(self, manifest: Any, gated: Collection[str], existing: Collection[str]) -> None:
+        self.manifest = manifest
+        self.gated = frozenset(gated)
+        self.existing = frozenset(name.lower() for name in existing)
+        self.public = {
+            node_id: f"{node.schema}.{node.alias}"
+            for node_id, node in manifest.nodes.items()
+            if node.resource_type in BUILT
+        }
+
+    @property
+    def tests(self) -> dict[str, Any]:
+        data_tests = {node_id: node for node_id, node in self.manifest.nodes.items() if node.resource_type == "test"}
+        return data_tests | self.manifest.unit_tests
+
+    def in_order(self) -> list[str]:
+        parents = {node_id: self.manifest.nodes[node_id].depends_on_nodes for node_id in self.public}
+        return [node_id for node_id in TopologicalSorter(parents).static_order() if node_id in self.public]
+
+    def reads(self, node: Any) -> Reads:
+        text = COMMENT.sub("", self._text(node))
+        sources = [self.manifest.sources[one] for one in node.depends_on_nodes if one in self.manifest.sources]
+        declared = {source_name(source) for source in sources}
+        named = {f"{schema}.{table}".lower() for schema, table in SPELLED_OUT.findall(text)}
+        named |= {f"main.{table}".lower() for table in UNQUALIFIED.findall(text)}
+        if node.resource_type not in BUILT:
+            # A test that spells out a model's name is pointed at the candidate.
+            spelled = {node_id for node_id, public in self.public.items() if public.lower() in named}
+            named -= {self.public[node_id].lower() for node_id in spelled}
+        else:
+            spelled = set()
+        others = (declared | (named & self.existing)) - self.gated
+        is_python = getattr(node, "language", "sql") == "python"
+        return Reads(
+            nodes=frozenset(one for one in node.depends_on_nodes if one in self.public) | spelled,
+            gated=frozenset((declared | named) & self.gated),
+            outside=bool(others or is_python or FILES.search(text) or "run_query" in text),
+            clock=bool(CLOCK.search(text)),
+        )
+
+    def _text(self, node: Any) -> str:
+        """The node's code, with its test arguments and the project's macros that it calls."""
+        arguments = getattr(getattr(node, "test_metadata", None), "kwargs", {})
+        texts = [getattr(node, "raw_code", ""), *map(str, arguments.values()), str(node.config.get("where") or "")]
+        waiting, seen = list(node.depends_on.macros), set()
+        while waiting:
+            macro = self.manifest.macros.get(waiting.pop())
+            if macro and macro.unique_id not in seen and macro.package_name not in ("dbt", *self._adapters):
+                seen.add(macro.unique_id)
+                texts.append(macro.macro_sql)
+                waiting += macro.depends_on.macros
+        return "\n".join(texts)
+
+    @property
+    def _adapters(self) -> tuple[str, ...]:
+        return (f"dbt_{self.manifest.metadata.adapter_type}",)
+
+    def selected(self, selectors: Iterable[str]) -> set[str]:
+        """The nodes that any of dbt's selectors picks; with none, all."""
+        from dbt.compilation import Linker
+        from dbt.graph import NodeSelector, parse_difference
+
+        selectors = list(selectors)
+        if not selectors:
+            return set(self.public)
+        picker, picked = NodeSelector(Linker().get_graph(self.manifest), self.manifest), set()
+        for selector in selectors:
+            found = picker.select_nodes(parse_difference([selector], None))[0] & self.public.keys()
+            if not found:
+                raise TidegateError(
+                    f"The dbt selector {selector!r} matches no model, so nothing was built and the live marts are "
+                    "unchanged. Correct `dbt: select:` in tidegate.yml."
+                )
+            picked |= found
+        return picked
+
+
+def source_name(source: Any) -> str:
+    return f"{source.schema}.{source.identifier}".lower()
+
+
+def respell(code: str, names: Mapping[str, str]) -> str:
+    """`code` with each spelled-out public name (the keys, in lower case) replaced."""
+    return SPELLED_OUT.sub(lambda match: names.get(f"{match[1]}.{match[2]}".lower(), match[0]), code)

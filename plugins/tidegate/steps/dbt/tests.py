@@ -1,0 +1,113 @@
+"""Runs dbt's tests on a build, and reports them as checks."""
+
+from collections import Counter
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidegate.errors import TidegateError
+from tidegate.steps.dbt.build import gated_names, planned_nodes, stored_names
+from tidegate.steps.dbt.graph import Graph
+from tidegate.steps.dbt.invoke import SELECTED, Dbt, invoke, project_digest
+from tidegate.steps.dbt.plan import redirect
+from tidegate.steps.evidence import with_rows
+from tidegate.steps.gate import log_verdict
+from tidegate.steps.judge import record, still_holds
+from tidegate.steps.overrides import apply_waivers
+from tidegate.steps.result import StepResult, result_of
+from tidegate.steps.run import Run
+from tidegate.verdict import CheckResult, Status, Verdict
+from tidegate.warehouse.ledger import Ledger
+from tidegate.warehouse.names import MARTS, PUBLISHED
+from tidegate.warehouse.records import Load
+
+STATUS: dict[str, Status] = {"pass": "pass", "warn": "fail", "fail": "fail"}
+
+
+def run_tests(run: Run, dbt: Dbt, load_id: str) -> StepResult:
+    with run.ledger() as ledger:
+        load = ledger.load(load_id)
+        judged = ledger.judged(load_id, stage="dbt")
+        if judged is None or (judged.verdict.checks and not still_holds(judged.verdict.checks, run)):
+            judged = record(run, ledger, load, Tester(run, ledger, load).verdict(dbt), stage="dbt")
+            if judged.verdict.checks:
+                log_verdict("dbt tests", judged.verdict)
+        history = ledger.history(MARTS)
+        checks = apply_waivers(run, history, load, judged.verdict.checks)
+    return result_of(load.table_name, load.load_id, checks, discarded=load_id in history.discarded)
+
+
+class Tester:
+    """Runs only the tests whose result may differ from the last; the others keep theirs."""
+
+    def __init__(self, run: Run, ledger: Ledger, load: Load) -> None:
+        self.run, self.ledger, self.load = run, ledger, load
+        self.checks: dict[str, CheckResult] = {}
+        self.pending: dict[str, CheckResult] = {}
+
+    def verdict(self, dbt: Dbt) -> Verdict:
+        if project_digest(self.run.project) != self.load.facts["code"]:
+            raise TidegateError("The dbt project changed after this build. The live marts are unchanged. Run again.")
+        results = invoke(self.run, dbt, "test", self._prepare)
+        self.checks |= self.pending
+        for result in results:
+            if (node_id := result.node.unique_id) in self.pending:
+                self.checks[node_id] = self._finished(self.pending[node_id], result)
+        return Verdict(tuple(sorted(self.checks.values(), key=lambda check: (check.asset, check.plan_id))))
+
+    def _prepare(self, manifest: Any) -> None:
+        run, load, nodes = self.run, self.load, planned_nodes(self.load)
+        graph = Graph(manifest, gated_names(run), run.warehouse.relations())
+        earlier, same_nodes, same_raw = self._earlier()
+        names = Counter(node.name for node in graph.tests.values())
+        for node_id, node in graph.tests.items():
+            reads = graph.reads(node)
+            if not reads.nodes <= nodes.keys() or reads.gated & set(load.facts["unbuilt"]):
+                continue
+            plan_id = node.name if names[node.name] == 1 else node_id
+            is_unit = node.resource_type == "unit_test"
+            is_same = is_unit or (reads.nodes <= same_nodes and reads.gated <= same_raw and not reads.outside)
+            if is_same and plan_id in earlier and earlier[plan_id].success and still_holds([earlier[plan_id]], run):
+                self.checks[node_id] = earlier[plan_id]
+                continue
+            (node.config if is_unit else node).tags = [*node.tags, SELECTED]
+            tested = getattr(node, "attached_node", None) or min(reads.nodes, default="")
+            self.pending[node_id] = CheckResult(
+                plan_id=plan_id,
+                type="dbt unit test" if is_unit else "dbt test",
+                severity="warning" if str(node.config.get("severity")).lower() == "warn" else "critical",
+                status="error",
+                message="it did not run",
+                asset=graph.public.get(tested, min(reads.gated, default="")),
+                columns=tuple(filter(None, [getattr(node, "column_name", None)])),
+                description=node.description,
+                holds_until=str(run.today) if reads.clock else None,
+            )
+        inputs = {load.table_name: load for load in self.ledger.loads(list(load.facts["inputs"].values()))}
+        redirect(graph, nodes, stored_names(inputs))
+
+    def _earlier(self) -> tuple[dict[str, CheckResult], set[str], set[str]]:
+        """The last results for the same code, with the nodes and raw tables that have not changed since."""
+        load = self.load
+        for other in (load, *self.ledger.loads([load.base_id] if load.base_id else [])):
+            judged = self.ledger.judged(other.load_id, stage="dbt")
+            if judged and other.facts["code"] == load.facts["code"]:
+                nodes = {one for one, node in load.facts["nodes"].items() if other.facts["nodes"].get(one) == node}
+                raw = {
+                    f"{PUBLISHED}.{table}" for table, _ in load.facts["inputs"].items() & other.facts["inputs"].items()
+                }
+                return {check.plan_id: check for check in judged.verdict.checks}, nodes, raw
+        return {}, set(), set()
+
+    def _finished(self, check: CheckResult, result: Any) -> CheckResult:
+        status = STATUS.get(str(result.status), "error")
+        if status == "error":
+            masked = "its error is left out since it may quote a masked value; see dbt's log"
+            return replace(check, message=masked if self.run.masked_columns else str(result.message or check.message))
+        check = replace(check, status=status, message="", failed_rows=result.failures if status == "fail" else 0)
+        if status == "pass":
+            return check
+        check = replace(check, severity="warning" if result.status == "warn" else "critical")
+        if check.type == "dbt unit test":
+            return replace(check, failed_rows=None, message=str(result.message))
+        return with_rows(self.run, check, self.run.warehouse.from_dialect(result.node.compiled_code) + "\n")

@@ -1,0 +1,137 @@
+"""Fetch a source's delivery and make it a candidate."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tidegate.errors import TidegateError
+from tidegate.ingest.combine import combined_sql
+from tidegate.ingest.source import Delivery, Request, Scan, Source
+from tidegate.scratch import scratch_folder
+from tidegate.steps.known import Known, recover
+from tidegate.steps.run import Run
+from tidegate.warehouse.compare import same_rows, select_all
+from tidegate.warehouse.names import INCOMING
+from tidegate.warehouse.records import Load, new_id, now, raw_relations
+
+log = logging.getLogger(__name__)
+#: The fact that holds dlt's incremental state. It is read from the live load, so only a publish advances it.
+CURSOR = "dlt_cursor"
+
+
+def ingest(run: Run, table: str, instead_of: str | None = None) -> Load | None:
+    """The load to judge: a new one, or the known one that the source still delivers. None if there is neither."""
+    source = run.source(table)
+    if not run.specs_for(table):
+        raise TidegateError(
+            f"{table} has no live spec, so nothing could judge it and nothing was loaded. Move its draft from "
+            f"gx/specs/drafts/ to gx/specs/incoming/, or write a spec there with `asset: incoming_{table}`."
+        )
+    run.validate_specs(run.specs_for(table))
+    with run.ledger() as ledger:
+        known = Known.of(ledger, table, without=instead_of)
+    if run.month and not source.delivers_months and known.live:
+        log.info("%s: delivered whole, so its published load stands for %s", table, run.month)
+        return known.live
+
+    from tidegate.ingest.load import dlt_settings_of
+
+    load_id = new_id()
+    planned = Load(
+        load_id=load_id,
+        table_name=table,
+        fetched_at=now(),
+        relations=raw_relations(table, load_id),
+        base_id=known.live.load_id if known.live else None,
+        month=run.month if source.delivers_months else None,
+        run_id=run.run_id,
+    )
+    with scratch_folder(run.project.work_dir) as scratch, dlt_settings_of(run.project.root):
+        delivery = source.fetch(_request(run, planned, known, scratch))
+        if delivery.data is None:
+            load = known.with_fingerprint(delivery.fingerprint) or known.live
+        else:
+            load = _load(run, source, delivery, planned, known, scratch)
+    if load and load == known.live:
+        with run.ledger() as ledger:
+            recover(ledger, load, planned)
+    is_new = load is not None and load.load_id == load_id
+    log.info("%s: %s", table, f"loaded {load.row_count:,} rows" if load and is_new else "nothing new")
+    return load
+
+
+def _request(run: Run, planned: Load, known: Known, scratch: Path) -> Request:
+    fingerprints = (load.fingerprint for load in known.loads if load.fingerprint)
+    return Request(
+        scratch=scratch,
+        month=planned.month,
+        known=frozenset() if run.full_refresh else frozenset(fingerprints),
+        published_facts=known.live.facts if known.live else None,
+        full_refresh=run.full_refresh,
+    )
+
+
+def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Known, scratch: Path) -> Load | None:
+    from tidegate.ingest.load import Loader
+
+    warehouse, live = run.warehouse, known.live
+    months = delivery.months or tuple(filter(None, [delivery.month]))
+    base = live if months or source.mode == "merge" else None
+    delivered = f"{planned.stored}_new" if base else planned.stored
+    cursor = live.facts.get(CURSOR) if live and not run.full_refresh else None
+    loader = Loader(source.table, delivered, scratch, cursor)
+    loader.extract(delivery.data)
+    with run.ledger() as ledger:
+        if not loader.load(warehouse):
+            if base or not live:
+                return live
+            warehouse.create_table(delivered, f"{select_all(live.stored)} LIMIT 0")
+        delivered_rows = warehouse.count(select_all(delivered))
+        faults = tuple(_faults(run, delivery, delivered, base))
+        if base:
+            warehouse.create_table(planned.stored, combined_sql(warehouse, source, months, delivered, base.stored))
+            warehouse.drop(delivered, "table")
+        facts = {**(base.facts if base else {}), **delivery.facts, "delivered_rows": delivered_rows}
+        load = replace(
+            planned,
+            fingerprint=delivery.fingerprint,
+            builds_on_base=base is not None,
+            row_count=warehouse.count(select_all(planned.stored)),
+            facts=facts | ({CURSOR: loader.cursor} if loader.cursor else {}),
+            faults=faults,
+        )
+        if twin := _twin(run, load, known):
+            warehouse.drop(load.stored, "table")
+            return twin
+        with warehouse.transaction():
+            ledger.append(load)
+            warehouse.point(f"{INCOMING}.{source.table}", load.stored)
+    return load
+
+
+def _faults(run: Run, delivery: Delivery, delivered: str, base: Load | None) -> Iterable[str]:
+    """What a spec could miss, above all once the delivery is mixed with published rows."""
+    is_file = isinstance(delivery.data, Scan)
+    if (is_file or not base) and not run.warehouse.count(select_all(delivered)):
+        yield "the delivery has no rows"
+    if base and is_file:
+        columns = run.warehouse.columns(delivered)
+        if lost := [name for name in run.warehouse.columns(base.stored) if name not in columns]:
+            yield f"the delivery lacks the published columns {', '.join(lost)}; it has {', '.join(columns)}"
+
+
+def _twin(run: Run, load: Load, known: Known) -> Load | None:
+    """A known load with the very same rows. Between two whole deliveries, the fingerprints have already told."""
+
+    def is_whole(one: Load) -> bool:
+        return one.fingerprint is not None and not one.builds_on_base
+
+    stored = run.warehouse.relations()
+    for other in known.loads:
+        already_told = is_whole(load) and is_whole(other)
+        comparable = not already_told and other.faults == load.faults and other.stored in stored
+        if comparable and same_rows(run.warehouse, load.stored, other.stored):
+            return other
+    return None

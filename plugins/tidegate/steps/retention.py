@@ -1,0 +1,116 @@
+"""Drops what nobody can need any more, so that the warehouse's size levels off."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from tidegate.steps.run import Run
+from tidegate.warehouse.history import History
+from tidegate.warehouse.ledger import Ledger
+from tidegate.warehouse.names import BUILD_STORE_PREFIX, INCOMING, LOAD_STORE, MARTS, QUARANTINE
+from tidegate.warehouse.records import ID_FORMAT, ID_PATTERN, Load, now
+from tidegate.warehouse.sql import literal, relation
+
+#: The live version, its rollback target, and the target after one rollback.
+VERSIONS_KEPT = 3
+CLOSED_INCIDENTS_KEPT = 3
+#: A load that nobody has decided on may belong to a run that is still going.
+GRACE = timedelta(days=1)
+
+
+def drop_old_versions(run: Run, ledger: Ledger) -> None:
+    warehouse = ledger.warehouse
+    with warehouse.transaction():
+        kept = _kept(run, ledger)
+        existing = warehouse.relations()
+        doomed = [name for name in existing if name not in kept and _is_ours(name) and not _in_progress(run, name)]
+        # Views go first, and among them the readers of others, for engines that track dependencies.
+        for name in sorted(doomed, key=lambda name: (existing[name] == "table", not name.startswith(QUARANTINE))):
+            warehouse.drop(name, existing[name])
+        in_use = {name.split(".")[0] for name in existing.keys() - doomed}
+        for schema in warehouse.schemas() - in_use:
+            if schema.startswith(BUILD_STORE_PREFIX) and not _in_progress(run, schema):
+                warehouse.drop_schema(schema)
+        if warehouse.exclusive:
+            # dlt notes each load's schema and state, and never reads them again.
+            for name in existing:
+                if name.startswith(f"{LOAD_STORE}._dlt_"):
+                    warehouse.execute(f"DELETE FROM {relation(name)}")
+
+
+def _is_ours(name: str) -> bool:
+    in_store = name.startswith((f"{LOAD_STORE}.", f"{QUARANTINE}.", BUILD_STORE_PREFIX))
+    return in_store and re.search(ID_PATTERN, name) is not None
+
+
+def _in_progress(run: Run, name: str) -> bool:
+    """Where others can write at the same time, a young table that the ledger lacks may be theirs."""
+    found = re.search(ID_PATTERN, name)
+    if run.warehouse.exclusive or not found or now() - datetime.strptime(found[0], ID_FORMAT) > GRACE:
+        return False
+    return not Ledger(run.warehouse).loads([found[0]])
+
+
+def _kept(run: Run, ledger: Ledger) -> set[str]:
+    histories = ledger.histories()
+    names: set[str] = set()
+    ids: set[str] = set()
+    for table, history in histories.items():
+        ids |= set(history.published[-VERSIONS_KEPT:])
+        ids |= {one for back in history.rollbacks for one in (back.rejected_id, back.decision.load_id)}
+        ids |= {incident.newest.load_id for incident in history.unresolved.values()}
+        names |= {waiver.rows for release in history.releases for waiver in release.waivers if waiver.rows}
+        for load_id, held_rows, whole in _evidence(run, table, history):
+            ids |= {load_id} if whole else set()
+            names |= {f"{QUARANTINE}.{table}__{load_id}", held_rows or ""}
+    decided = set().union(*(history.decided for history in histories.values()))
+    recent = ledger.read(Load, f"WHERE fetched_at > {literal(now() - GRACE)}")
+    ids |= {load.load_id for load in recent if load.load_id not in decided and not _is_redundant(load, histories)}
+    ids |= set(_builds_for_rollbacks(ledger, histories))
+
+    loads = ledger.loads(sorted(ids))
+    # A verdict's failing rows read the baseline, and a build's views read its inputs.
+    is_evidence = [load for load in loads if load.load_id not in histories.get(load.table_name, History()).published]
+    needed = [load.base_id for load in is_evidence if load.base_id]
+    loads += ledger.loads(needed)
+    loads += ledger.loads([one for load in loads if load.table_name == MARTS for one in load.facts["inputs"].values()])
+    for load in loads:
+        names |= {*load.relations.values(), load.facts.get("split", {}).get("held_rows") or ""}
+    incoming = " ".join(sql for name, sql in ledger.warehouse.views().items() if name.startswith(f"{INCOMING}."))
+    return names | {f"{LOAD_STORE}.{name}" for name in re.findall(rf"\w+__{ID_PATTERN}", incoming)}
+
+
+def _is_redundant(load: Load, histories: dict[str, History]) -> bool:
+    """A part that equals the live load is needed only while its delivery is the one that is held."""
+    if not load.facts.get("split", {}).get("changes_nothing"):
+        return False
+    history = histories.get(load.table_name, History())
+    return load.origin_id in history.decided and not history.incident_holding(str(load.origin_id))
+
+
+def _evidence(run: Run, table: str, history: History) -> Iterator[tuple[str, str | None, bool]]:
+    """The quarantines to keep: each one's load, its held rows, and whether the whole load is kept too."""
+    unresolved = list(history.unresolved.values())
+    closed = [incident for incident in history.incidents if not any(incident is other for other in unresolved)]
+    shown = [*unresolved, *closed[-CLOSED_INCIDENTS_KEPT:]]
+    ends = {decision.load_id for incident in shown for decision in (incident.quarantines[0], incident.newest)}
+    # Rows held from a merge may never be delivered again, so they stay until someone discards them.
+    source = run.sources.get(table)
+    rows_come_once = source is not None and source.mode == "merge"
+    for decision in (decision for incident in history.incidents for decision in incident.quarantines):
+        wanted = decision.load_id in ends or (rows_come_once and decision.held_rows)
+        if wanted and decision.load_id not in history.discarded:
+            yield decision.load_id, decision.held_rows, decision.load_id in ends
+
+
+def _builds_for_rollbacks(ledger: Ledger, histories: dict[str, History]) -> Iterator[str]:
+    """Incremental models restart from the last build that had not yet seen a rejected load."""
+    live = ledger.live(MARTS)
+    if live is None or not live.builds_on_base:
+        return
+    builds = ledger.loads(histories[MARTS].published)
+    for table, history in histories.items():
+        if table != MARTS:
+            for load_id in history.published[-VERSIONS_KEPT:]:
+                earlier = [build for build in builds if build.facts["inputs"].get(table, "") <= load_id]
+                yield from (build.load_id for build in earlier[-1:])

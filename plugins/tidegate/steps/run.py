@@ -1,0 +1,86 @@
+"""What every step works with."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from tidegate import __version__
+from tidegate.errors import TidegateError, nearest
+from tidegate.ingest.registry import sources_of
+from tidegate.ingest.source import Source
+from tidegate.project import Project
+from tidegate.specs import Series, Spec, Specs, fingerprint, load_specs
+from tidegate.warehouse import Warehouse, warehouse_of
+from tidegate.warehouse.ledger import Ledger
+from tidegate.warehouse.names import MARTS
+
+
+@dataclass
+class Run:
+    project: Project
+    run_id: str = ""
+    month: str | None = None
+    full_refresh: bool = False
+
+    def __post_init__(self) -> None:
+        if self.month is None:
+            return
+        first, last = self.project.settings.first_month, f"{self.today:%Y-%m}"
+        if not re.fullmatch(r"[0-9]{4}-(0[1-9]|1[0-2])", self.month):
+            raise TidegateError(f"{self.month!r} is not a month. Nothing was run. Write it as YYYY-MM, like 2020-04.")
+        if not first <= self.month <= last:
+            when = "is in the future" if self.month > last else "is before the data begins"
+            raise TidegateError(f"{self.month} {when}. Nothing was run. Choose a month from {first} to {last}.")
+
+    @property
+    def today(self) -> date:
+        return datetime.now(ZoneInfo(self.project.settings.timezone)).date()
+
+    @cached_property
+    def warehouse(self) -> Warehouse:
+        return warehouse_of(self.project)
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        return sources_of(self.project)
+
+    @cached_property
+    def specs(self) -> Specs:
+        return load_specs(self.project, self.sources)
+
+    def source(self, table: str) -> Source:
+        if table not in self.sources:
+            raise TidegateError(f"No source is called {table}. Nothing was run. {nearest(table, self.sources)}")
+        return self.sources[table]
+
+    def specs_for(self, table: str) -> tuple[Spec, ...]:
+        return self.specs.for_marts() if table == MARTS else self.specs.for_table(table)
+
+    def series(self, table: str) -> Series | None:
+        return next((spec.series for spec in self.specs.for_table(table) if spec.series and spec.series.key), None)
+
+    @cached_property
+    def masked_columns(self) -> frozenset[str]:
+        return frozenset(name.lower() for spec in self.specs for name in spec.masked_columns)
+
+    def validate_specs(self, specs: Sequence[Spec]) -> None:
+        """Check types and arguments, which takes GX. Specs that were found valid are not checked again."""
+        marker = self.project.work_dir / "valid_specs" / f"{__version__}-{fingerprint(specs)}"
+        if not marker.exists():
+            from tidegate.audit import validate_specs
+
+            validate_specs(self.project, specs)
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+
+    @contextmanager
+    def ledger(self) -> Iterator[Ledger]:
+        """Open the warehouse for writing."""
+        with self.warehouse.open():
+            ledger = Ledger(self.warehouse)
+            ledger.create()
+            yield ledger

@@ -1,0 +1,55 @@
+"""Keeps the warehouse in order at the end of each run, whatever its outcome."""
+
+from collections.abc import Iterator
+
+from tidegate.outcome import Outcome
+from tidegate.steps import views
+from tidegate.steps.result import StepResult
+from tidegate.steps.retention import drop_old_versions
+from tidegate.steps.run import Run
+from tidegate.warehouse.ledger import Ledger
+
+
+def upkeep(run: Run, ledger: Ledger) -> list[StepResult]:
+    found = list(_restore_public_names(ledger))
+    views.copy_marts(ledger)
+    drop_old_versions(run, ledger)
+    return found
+
+
+def _restore_public_names(ledger: Ledger) -> Iterator[StepResult]:
+    with ledger.warehouse.transaction():
+        definitions = {name.lower(): sql for name, sql in ledger.warehouse.views().items()}
+        existing = ledger.warehouse.relations()
+        for table, load in ledger.live_loads().items():
+            if lost := sorted(public for public, stored in load.relations.items() if stored not in existing):
+                message = f"The data behind {', '.join(lost)} was dropped outside Tidegate. Run with --full-refresh."
+                yield StepResult(table=table, outcome=Outcome.ERROR, message=message)
+                continue
+            changed = {
+                public: stored
+                for public, stored in load.relations.items()
+                if public not in load.facts.get("retired", ())
+                and not ledger.warehouse.points_at(definitions.get(public.lower(), ""), stored)
+            }
+            if changed:
+                views.point_all(ledger.warehouse, changed)
+                yield StepResult(
+                    table=table,
+                    outcome=Outcome.WARNING,
+                    message=f"{', '.join(changed)} changed outside Tidegate, so readers may have seen data that passed "
+                    "no gate. The published version is live again. Point any plain `dbt build` at other schemas.",
+                )
+
+
+def open_incidents(ledger: Ledger) -> Iterator[StepResult]:
+    """A run is green only if nothing is held back, in the tables that it left out too."""
+    for table, history in ledger.histories().items():
+        for incident in history.unresolved.values():
+            failed = ", ".join(incident.newest.plan_ids)
+            if incident.discarded:
+                message = f"Its newest delivery failed {failed} and was discarded."
+                yield StepResult(table=table, outcome=Outcome.WARNING, message=message)
+            else:
+                message = f"Held for {failed}. Next: `tidegate quarantine show {incident.name}`."
+                yield StepResult(table=table, outcome=Outcome.CRITICAL, message=message)

@@ -1,0 +1,57 @@
+"""SQL that compares and combines stored tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from tidegate.warehouse.base import Warehouse
+from tidegate.warehouse.sql import quote, relation
+
+
+def select_all(name: str) -> str:
+    return f"SELECT * FROM {relation(name)}"
+
+
+def as_text(columns: Iterable[str], sql: str) -> str:
+    """The columns as text, so that rows compare even where a type has changed."""
+    selected = ", ".join(f"CAST({quote(name)} AS VARCHAR) AS {quote(name)}" for name in columns)
+    return f"SELECT {selected} FROM ({sql}) AS typed"
+
+
+def matches(columns: Sequence[str], others: str) -> str:
+    """A condition for `rows_where`: the row equals, in these columns and as text, some row of the query `others`."""
+    equal = " AND ".join(
+        f"other.{quote(name)} IS NOT DISTINCT FROM CAST(kept.{quote(name)} AS VARCHAR)" for name in columns
+    )
+    return f"EXISTS (SELECT 1 FROM ({as_text(columns, others)}) AS other WHERE {equal})"
+
+
+def rows_where(sql: str, condition: str) -> str:
+    return f"SELECT * FROM ({sql}) AS kept WHERE {condition}"
+
+
+def stacked(*parts: tuple[Mapping[str, str], str]) -> str:
+    """Queries, each given with its columns' types, joined by name. No column is lost."""
+    types: dict[str, str] = {}
+    for columns, _ in parts:
+        for name, kind in columns.items():
+            types[name] = kind if types.get(name, kind) == kind else "VARCHAR"
+
+    def aligned(columns: Mapping[str, str], sql: str) -> str:
+        selected = (
+            quote(name)
+            if columns.get(name) == kind
+            else f"CAST({quote(name) if name in columns else 'NULL'} AS {kind})"
+            for name, kind in types.items()
+        )
+        named = ", ".join(f"{value} AS {quote(name)}" for value, name in zip(selected, types, strict=True))
+        return f"SELECT {named} FROM ({sql}) AS part"
+
+    return " UNION ALL ".join(aligned(columns, sql) for columns, sql in parts)
+
+
+def same_rows(warehouse: Warehouse, one: str, other: str) -> bool:
+    columns = warehouse.columns(one)
+    if columns != warehouse.columns(other) or warehouse.count(select_all(one)) != warehouse.count(select_all(other)):
+        return False
+    names = ", ".join(map(quote, columns))
+    tallies = [f"SELECT {names}, count(*) FROM {relation(name)} GROUP BY {names}" for name in (one, other)]
+    return warehouse.count(" EXCEPT ".join(tallies)) == 0

@@ -1,0 +1,121 @@
+"""What the ledger records."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+from tidegate.outcome import Outcome
+from tidegate.verdict import Verdict
+from tidegate.warehouse.names import LOAD_STORE, PUBLISHED
+
+Action = Literal["publish", "quarantine", "release", "rollback", "discard", "recover"]
+ID_FORMAT = "%Y%m%dt%H%M%S%f"
+ID_PATTERN = r"\d{8}t\d{12}"
+
+
+def now() -> datetime:
+    """UTC, without a zone, which every engine stores alike."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def new_id() -> str:
+    """Ids sort by time."""
+    return now().strftime(ID_FORMAT)
+
+
+def raw_relations(table: str, load_id: str) -> dict[str, str]:
+    return {f"{PUBLISHED}.{table}": f"{LOAD_STORE}.{table}__{load_id}"}
+
+
+class Load(msgspec.Struct, frozen=True, kw_only=True):
+    """One version of a raw table, or one build of the marts. It is written once and never changes."""
+
+    load_id: str
+    table_name: str
+    fetched_at: datetime
+    #: Public name to stored name.
+    relations: dict[str, str]
+    fingerprint: str | None = None
+    #: The load that was live when this one was made.
+    base_id: str | None = None
+    #: True if it keeps rows of its base, and so is right only on top of that base.
+    builds_on_base: bool = False
+    #: The delivery of which this is the part that passed.
+    origin_id: str | None = None
+    row_count: int | None = None
+    #: The month that was asked for.
+    month: str | None = None
+    facts: dict[str, Any] = {}
+    #: What is wrong with the delivery whatever its spec says.
+    faults: tuple[str, ...] = ()
+    run_id: str = ""
+
+    @property
+    def stored(self) -> str:
+        """Where a raw table's rows lie."""
+        (name,) = self.relations.values()
+        return name
+
+    @property
+    def name(self) -> str:
+        """What it is called in quarantine."""
+        return f"{self.table_name}__{self.load_id}"
+
+
+class Audit(msgspec.Struct, frozen=True, kw_only=True):
+    audit_id: str
+    load_id: str
+    table_name: str
+    #: "dbt" for dbt's tests; "gate" for the whole verdict, which includes them.
+    stage: Literal["gate", "dbt"] = "gate"
+    audited_at: datetime
+    outcome: Outcome
+    #: A digest of all that the verdict depends on besides the load.
+    basis: str = ""
+    month: str | None = None
+    run_id: str = ""
+
+
+class Waiver(msgspec.Struct, frozen=True):
+    """A check that a release overrode: for the rows stored in `rows`, or else for this very finding."""
+
+    plan_id: str
+    rows: str | None = None
+    finding: str = ""
+
+
+class Decision(msgspec.Struct, frozen=True, kw_only=True):
+    sequence: int = 0
+    decided_at: datetime = msgspec.field(default_factory=now)
+    table_name: str
+    load_id: str
+    action: Action
+    actor: str = "tidegate"
+    reason: str = ""
+    #: The month that it covers; None covers all.
+    month: str | None = None
+    #: True where part of a delivery is published and the rest is held.
+    partial: bool = False
+    #: The failed checks, for a quarantine or a release.
+    plan_ids: tuple[str, ...] = ()
+    #: The table of rows that were held, where only rows were.
+    held_rows: str | None = None
+    waivers: tuple[Waiver, ...] = ()
+    run_id: str = ""
+
+
+class RunResult(msgspec.Struct, frozen=True, kw_only=True):
+    """How one table fared in one run."""
+
+    run_id: str
+    finished_at: datetime
+    table_name: str
+    outcome: Outcome
+    message: str = ""
+    audit_id: str | None = None
+
+
+class Judged(msgspec.Struct, frozen=True):
+    audit: Audit
+    verdict: Verdict

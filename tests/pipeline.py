@@ -1,0 +1,106 @@
+"""Drives a project through the plain steps, with no Airflow, and reads its warehouse."""
+
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tidegate.project import Project
+from tidegate.scaffold import make_project
+from tidegate.steps.conclude import close_run
+from tidegate.steps.gate import gate
+from tidegate.steps.ingest import ingest
+from tidegate.steps.publish import publish, quarantine
+from tidegate.steps.run import Run
+from tidegate.warehouse.records import new_id
+
+
+@dataclass
+class Pipeline:
+    root: Path
+
+    @classmethod
+    def macro(cls, root):
+        make_project(root, empty=False)
+        return cls(root)
+
+    @classmethod
+    def empty(cls, root, **settings):
+        make_project(root, empty=True)
+        pipeline = cls(root)
+        pipeline.set(**settings)
+        return pipeline
+
+    def set(self, **settings):
+        path = self.root / "tidegate.yml"
+        path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | settings))
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n") if isinstance(text, str) else yaml.safe_dump(text))
+
+    def edit(self, name, old, new):
+        path = self.root / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def run(self, **options):
+        return Run(Project.load(self.root), **{"run_id": new_id()} | options)
+
+    def deliver(self, table, **options):
+        """Ingest, gate, and publish or quarantine one table. Returns the gate's result."""
+        run = self.run(**options)
+        load = ingest(run, table)
+        return self.settle(run, load.load_id) if load else None
+
+    def build(self, **options):
+        """dbt run, dbt test, gate, and publish or quarantine. Returns the gate's result."""
+        from tidegate.airflow.dbt_hook import run_dbt
+        from tidegate.steps.dbt.build import build
+        from tidegate.steps.dbt.tests import run_tests
+
+        run = self.run(**options)
+        load = build(run, run_dbt)
+        run_tests(run, run_dbt, load.load_id)
+        return self.settle(run, load.load_id)
+
+    def settle(self, run, load_id):
+        result = gate(run, load_id)
+        if result.publish_id:
+            publish(run, result.publish_id)
+        if result.quarantine:
+            quarantine(run, load_id)
+        return result
+
+    def close(self, *results):
+        """The end of a run: upkeep and retention. Returns each table's result."""
+        return {result.table: result for result in close_run(self.run(), list(results))}
+
+    def rows(self, sql):
+        with self.run().warehouse.open(read_only=True) as warehouse:
+            return [tuple(row.values()) for row in warehouse.rows(sql)]
+
+    def value(self, sql):
+        return self.rows(sql)[0][0]
+
+    def execute(self, sql):
+        with self.run().warehouse.open() as warehouse:
+            warehouse.execute(sql)
+
+    def names(self, schema=""):
+        """The tables and views whose names start with `schema`."""
+        with self.run().warehouse.open(read_only=True) as warehouse:
+            return sorted(name for name in warehouse.relations() if name.startswith(schema))
+
+    def quarantined(self):
+        return [name.split(".")[1] for name in self.names("raw_quarantine.")]
+
+    def verdict(self, result):
+        with self.run().ledger() as ledger:
+            return ledger.verdict(result.audit_id)
+
+    def decisions(self, table):
+        with self.run().ledger() as ledger:
+            return ledger.decisions(table)
