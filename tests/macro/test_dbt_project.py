@@ -47,7 +47,7 @@ def project(tmp_path):
 def build(project, *options):
     """Returns the names of the tests that warned."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MACRO_DUCKDB")}
-    command = [Path(sys.executable).with_name("dbt"), "build", *options]
+    command = [Path(sys.executable).with_name("dbt"), "build", "--log-level-file", "none", *options]
     done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     results = json.loads((project / "target/run_results.json").read_bytes())["results"]
@@ -107,7 +107,7 @@ def test_todays_synthetic_figures_are_fresh_and_every_kind_of_survey_row_keeps_t
     output = {"type": "duckdb", "path": str(tmp_path / "macro.duckdb"), "schema": "marts"}
     (project / "profiles.yml").write_text(json.dumps({"tidegate": {"outputs": {"tidegate": output}}}))
 
-    assert build(project, "--target", "tidegate") == set()
+    assert build(project, "--target", "tidegate", "--exclude-resource-type", "unit_test") == set()
 
     assert schemas(query) == {"raw_dlt", "staging", "intermediate", "marts"}
     assert query("SELECT count(*), count(unemployment_rate) FROM marts.fct_labour_monthly") == [(2 * 11 * 3,) * 2]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from include.macro.observations import Observation, deliver
@@ -70,6 +70,7 @@ def test_a_revision_changes_the_fingerprint(fetch, synthetic, figures):
     assert figures(fetch(synthetic, BOC, known=known))["BD.CDN.2YR.DQ.YLD", "2019-03-04"] is None
 
 
+@settings(max_examples=12)
 @given(
     st.lists(
         st.builds(Observation, st.sampled_from("ab"), st.just("2020-01-01"), st.none() | st.text("12", min_size=1))

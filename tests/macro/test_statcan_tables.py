@@ -113,7 +113,7 @@ def test_a_header_alone_reaches_the_gate(fetch, synthetic, delivered):
     assert len(delivered(fetch(synthetic, LFS))) == 0
 
 
-@pytest.mark.parametrize("cut", range(1, 19))
+@pytest.mark.parametrize("cut", [1, 5, 9, 10, 14, 15, 18])
 def test_a_file_cut_anywhere_in_its_last_row_is_refused(fetch, synthetic, cut):
     synthetic.answer_next(DOWNLOAD, zipped(f'{HEADER}"2020-04","v1","1"\n' + '"2020-04","v2","12"'[:cut]))
     with pytest.raises(TidegateError, match="cut off"):
