@@ -12,7 +12,7 @@ import pandas as pd
 from tidegate.gx_duckdb.columns import Column, Kind, within
 from tidegate.gx_duckdb.domain import Domain
 from tidegate.gx_duckdb.failures import Failures, plain, rows_unless
-from tidegate.gx_duckdb.sql import all_of, untrue
+from tidegate.gx_duckdb.sql import untrue
 
 _INTERPOLATIONS: dict[str, Callable[[float], float]] = {
     "nearest": round,
@@ -96,7 +96,8 @@ def quantiles_of_numbers(domain: Domain, fractions: Iterable[float], interpolati
         raise ValueError(f"allow_relative_error must be false, or one of {', '.join(_INTERPOLATIONS)}.")
     column = domain.column
     number = column.value if column.kind is Kind.MOMENT else column.number
-    count = domain.count(f"{number} IS NOT NULL")
+    unusable = unconverted(domain, Kind.MOMENT if column.kind is Kind.MOMENT else Kind.NUMBER)
+    count = unusable.judged - unusable.count
     ranks = [_INTERPOLATIONS[interpolation](fraction * (count - 1)) for fraction in fractions]
     if not count or not ranks:
         return [None] * len(ranks)
@@ -165,7 +166,7 @@ def histogram(domain: Domain, edges: Iterable[Any]) -> list[int]:
     bins = list(pairwise(edges)) or [(edges[0], edges[0])]
     return domain.measure(
         *(
-            domain.counting(all_of([domain.column.compare(">=", low), domain.column.compare(below, high)]))
+            domain.counting(domain.column.compare(">=", low), domain.column.compare(below, high))
             for (low, high), below in zip(bins, ["<"] * (len(bins) - 1) + ["<="], strict=True)
         )
     )

@@ -31,6 +31,9 @@ _KINDS = {
     Kind.BOOLEAN: r"BOOLEAN",
     Kind.TEXT: r"VARCHAR(\(\d+\))?|JSON|ENUM\(.*\)",
 }
+_TIME = "[ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
+_WITHOUT_ZONE = f"^[0-9]{{4}}(-[0-9]{{2}}(-[0-9]{{2}}({_TIME})?)?)?$"
+_WITH_ZONE = f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}{_TIME}(Z| UTC|[+-][0-9]{{2}}(:?[0-9]{{2}})?)$"
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,11 @@ class Column:
     @property
     def number(self) -> str:
         return self.read_as(Kind.NUMBER)
+
+    @property
+    def conversions(self) -> list[str]:
+        """Costly enough for a scan to work each out once, however many checks use it."""
+        return [self.read_as(Kind.NUMBER), self.read_as(Kind.MOMENT)] if self.kind is Kind.TEXT else []
 
     def read_as(self, kind: Kind) -> str:
         """Null where text does not convert."""
@@ -145,12 +153,12 @@ def _converted(text: str, kind: Kind) -> str:
             f"CASE WHEN abs({number}) <= 1.7976931348623157e308 AND {text} NOT LIKE '%!_%' ESCAPE '!' THEN {number} END"
         )
     if kind is Kind.MOMENT:
-        # The cast alone would accept 'infinity' and '1-2-3', and refuse a month or a year.
-        whole = (
-            f"CASE WHEN length({text}) = 4 THEN {text} || '-01-01' WHEN {text} LIKE '____-__' THEN {text} || '-01' "
-            f"WHEN {text} LIKE '____-__-__%' THEN {text} END"
+        # The cast alone would accept 'infinity' and '1-2-3', refuse a month or a year, and drop an offset.
+        whole = f"CASE length({text}) WHEN 4 THEN {text} || '-01-01' WHEN 7 THEN {text} || '-01' ELSE {text} END"
+        return (
+            f"CASE WHEN regexp_matches({text}, '{_WITHOUT_ZONE}') THEN TRY_CAST({whole} AS TIMESTAMP) "
+            f"WHEN regexp_matches({text}, '{_WITH_ZONE}') THEN TRY_CAST({text} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' END"
         )
-        return f"TRY_CAST(CASE WHEN regexp_matches({text}, '^[0-9]{{4}}') THEN {whole} END AS TIMESTAMP)"
     return f"CASE lower({text}) WHEN 'true' THEN TRUE WHEN 'false' THEN FALSE END"
 
 

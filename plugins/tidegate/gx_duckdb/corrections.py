@@ -9,6 +9,7 @@ from typing import Any
 
 import great_expectations.expectations as gxe
 from great_expectations.validator.metric_configuration import MetricConfiguration
+from great_expectations.validator.validator import ValidationDependencies
 
 from tidegate.gx_duckdb.engine import DuckDBExecutionEngine
 
@@ -78,6 +79,16 @@ class ExpectColumnKLDivergenceToBeLessThan(_Corrected, gxe.ExpectColumnKLDiverge
             return {}
         domain = metrics["column.histogram"].metric_domain_kwargs
         return {"unconverted": MetricConfiguration("column.unconverted_count", domain)}
+
+    def get_validation_dependencies(self, execution_engine: Any = None, runtime_configuration: Any = None) -> Any:
+        """GX would let a bad partition end the whole validation. As a metric, the error is this check's alone."""
+        try:
+            return super().get_validation_dependencies(execution_engine, runtime_configuration)
+        except (KeyError, ValueError) as error:
+            if not isinstance(execution_engine, DuckDBExecutionEngine):
+                raise
+            reason = f'Cannot partition the column "{self.column}": {error}'
+            return ValidationDependencies({"error": MetricConfiguration("check.error", {}, {"reason": reason})})
 
     def _validate(self, metrics: Any, runtime_configuration: Any = None, execution_engine: Any = None) -> Any:
         if metrics.get("unconverted"):

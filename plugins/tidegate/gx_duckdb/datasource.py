@@ -1,5 +1,6 @@
 """The `duckdb` data source and its assets."""
 
+import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, ClassVar, Literal
@@ -19,6 +20,7 @@ from great_expectations.datasource.fluent.sql_datasource import (
 
 from tidegate.gx_duckdb.batches import PARTITIONERS, asset_sql, dated
 from tidegate.gx_duckdb.engine import DuckDBExecutionEngine
+from tidegate.gx_duckdb.sql import subquery
 
 IN_MEMORY = ":memory:"
 
@@ -78,6 +80,12 @@ class DuckDBDatasource(SQLDatasource):
         if self._execution_engine is None:
             self._execution_engine = DuckDBExecutionEngine(self._connect, self.name)
         return self._execution_engine
+
+    def add_query_asset(self, name: str, query: str, batch_metadata: Any = None) -> QueryAsset:
+        """GX wants a query to begin with SELECT. Here it may begin with WITH, FROM or a comment."""
+        if not re.match(r"\s*SELECT\s", query, re.IGNORECASE):
+            query = f"SELECT * FROM {subquery(query)} AS asset"
+        return super().add_query_asset(name, query, batch_metadata)
 
     def test_connection(self, test_assets: bool = True) -> None:
         try:

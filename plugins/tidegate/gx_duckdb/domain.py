@@ -75,7 +75,9 @@ class Domain:
         return f"count({self.only('1', *where)})" if self.row_condition or any(where) else ROW_COUNT
 
     def measure(self, *aggregates: str) -> list[Any]:
-        return self.scans.aggregates(self.source, aggregates)
+        return self.scans.aggregates(
+            self.source, aggregates, [c for column in self.columns for c in column.conversions]
+        )
 
     def count(self, *where: str | None) -> int:
         return self.measure(self.counting(*where))[0]

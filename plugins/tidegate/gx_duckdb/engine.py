@@ -20,7 +20,7 @@ from tidegate.gx_duckdb.batches import batch_sql
 from tidegate.gx_duckdb.domain import Domain
 from tidegate.gx_duckdb.scans import Scans
 from tidegate.gx_duckdb.shortcuts import Shortcuts
-from tidegate.gx_duckdb.sql import subquery, table_name
+from tidegate.gx_duckdb.sql import name_parts, quote, subquery, table_name
 from tidegate.gx_duckdb.type_names import TypeNames
 
 Connect = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
@@ -85,7 +85,13 @@ class DuckDBExecutionEngine(SqlAlchemyExecutionEngine):
             assert self._connect is not None and self._closing is not None
             if self._open is None:
                 self._open = self._closing.enter_context(self._connect())
-            yield self._open
+            try:
+                yield self._open
+            except RuntimeError as error:
+                # This is all that DuckDB leaves of Ctrl-C or a timeout. It must not be taken for a broken check.
+                if str(error) == "Query interrupted":
+                    raise KeyboardInterrupt from error
+                raise
 
     def get_batch_data_and_markers(self, batch_spec: Any) -> tuple[DuckDBBatchData, BatchMarkers]:
         data = DuckDBBatchData(self, batch_sql(self, batch_spec), batch_spec.get("schema_name"))
@@ -95,8 +101,9 @@ class DuckDBExecutionEngine(SqlAlchemyExecutionEngine):
         batches = self.batch_manager
         data: Any = batches.batch_data_cache[kwargs.get("batch_id") or batches.active_batch_data_id or ""]
         if other := kwargs.get("table"):
-            schema, _, table = other.rpartition(".")
-            return Domain(scans, f"SELECT * FROM {table_name(table, schema or data.source_schema_name)}", kwargs)
+            *schema, table = name_parts(other)
+            name = table_name(table, ".".join(map(quote, schema)) or data.source_schema_name)
+            return Domain(scans, f"SELECT * FROM {name}", kwargs)
         return Domain(scans, data.sql, kwargs)
 
     def resolve_metrics(

@@ -114,7 +114,12 @@ def _non_null_proportion(domain: Domain, _: Options) -> float:
     return (missing.judged - missing.count) / missing.judged if missing.judged else 0
 
 
+def _refuse(_: Domain, options: Options) -> None:
+    raise ValueError(options["reason"])
+
+
 _METRICS: dict[str, Callable[[Domain, Options], Any]] = {
+    "check.error": _refuse,
     "batch.sql": lambda d, _: d.sql,
     "table.row_count": lambda d, _: d.count(),
     "table.columns": lambda d, _: list(d.batch_columns),

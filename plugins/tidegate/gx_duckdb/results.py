@@ -46,8 +46,11 @@ def evidence(batch: Any, result: Any) -> Evidence:
     expectation = result.expectation_config.to_domain_obj()
     engine = batch.data.execution_engine
     keys = (*expectation.domain_keys, *expectation.success_keys, "row_condition")
-    domain = Domain(engine.scans, batch.data.sql, {key: getattr(expectation, key, None) for key in keys})
+    kwargs = {key: getattr(expectation, key, None) for key in keys}
     rule = getattr(expectation, "map_metric", None)
+    if isinstance(expectation, _OF_TYPES) or not (rule or isinstance(expectation, ColumnAggregateExpectation)):
+        kwargs = {"row_condition": kwargs["row_condition"]}  # A check of the table may name columns that it lacks.
+    domain = Domain(engine.scans, batch.data.sql, kwargs)
     if rule and rule not in RULE_NAMES and not isinstance(expectation, _OF_TYPES):
         return _of_users_rule(batch, expectation, domain)
     return engine.scans.answer(lambda: _gather(expectation, domain, reported))

@@ -1,6 +1,5 @@
 """GX's row-by-row rules, by the name of their metric."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import combinations
@@ -111,19 +110,26 @@ def _pair_in_set(domain: Domain, options: Options) -> str:
 
 
 def _sums_to(domain: Domain, options: Options) -> str:
-    columns = domain.columns
-    # Narrow integers overflow when added in their own type.
-    terms = [f"CAST({c.number} AS DECIMAL(38, 0))" if re.search("INT", c.type) else c.number for c in columns]
-    inexact = any(column.is_float or column.kind is Kind.TEXT for column in columns)
-    return Column("sum", "DOUBLE" if inexact else "DECIMAL", f"({' + '.join(terms)})").compare(
-        "=", options["sum_total"]
-    )
+    def exact(column: Column) -> str:
+        """As floats, 0.1 and 0.2 do not make 0.3; and narrow integers overflow in their own type."""
+        if column.kind is Kind.TEXT:
+            return f"CASE WHEN {column.number} IS NOT NULL THEN TRY_CAST({column.value} AS DECIMAL(38, 18)) END"
+        return f"CAST({column.number} AS DECIMAL(38, 0))" if "INT" in column.type else column.number
+
+    inexact = any(column.is_float for column in domain.columns)
+    terms = " + ".join(column.number if inexact else exact(column) for column in domain.columns)
+    return Column("sum", "DOUBLE" if inexact else "DECIMAL", f"({terms})").compare("=", options["sum_total"])
+
+
+def _missing(domain: Domain, _: Options) -> Failures:
+    rows, present = domain.measure(domain.counting(), domain.counting(domain.not_skipped))
+    return Failures(rows - present, rows, domain.select("*", f"{domain.column.value} IS NULL"))
 
 
 #: A rule gives the condition that a good row meets, or finds the failing rows itself.
 _RULES: dict[str, Callable[[Domain, Options], str | Failures]] = {
-    "column_values.nonnull": lambda d, _: _missing(d),
-    "column_values.null": lambda d, _: rows_where(d, d.not_skipped or "", None),
+    "column_values.nonnull": _missing,
+    "column_values.null": lambda d, _: rows_where(d, d.column.present, None),
     "column_values.between": lambda d, o: within(d.column, o),
     "column_values.in_set": _in_set,
     "column_values.not_in_set": lambda d, o: f"NOT {d.column.is_among(o['value_set'] or [])}",
@@ -159,11 +165,6 @@ _RULES: dict[str, Callable[[Domain, Options], str | Failures]] = {
     ),
 }
 RULE_NAMES = frozenset(_RULES)
-
-
-def _missing(domain: Domain) -> Failures:
-    rows, present = domain.measure(domain.counting(), domain.counting(domain.not_skipped))
-    return Failures(rows - present, rows, domain.select("*", f"{domain.column.value} IS NULL"))
 
 
 def find_failures(rule: str, domain: Domain, options: Options) -> Failures:

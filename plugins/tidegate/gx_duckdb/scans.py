@@ -27,6 +27,7 @@ class Scans:
         self.engine = engine
         self._known: dict[Hashable, Any] = {}
         self._wanted: dict[str, dict[str, None]] = defaultdict(dict)
+        self._costly: dict[str, set[str]] = defaultdict(set)
 
     def solve(self, calculations: Mapping[Key, Callable[[], T]]) -> dict[Key, T | Exception]:
         """Run each calculation until it needs an aggregate, scan for all of them at once, and start those over."""
@@ -50,10 +51,12 @@ class Scans:
     def answer(self, calculation: Callable[[], T]) -> T:
         return _unless_failed(self.solve({None: calculation})[None])
 
-    def aggregates(self, source: str, aggregates: Iterable[str]) -> list[Any]:
+    def aggregates(self, source: str, aggregates: Iterable[str], costly: Iterable[str] = ()) -> list[Any]:
+        """`costly` names expressions that the aggregates may have in common."""
         keys = [(source, aggregate) for aggregate in aggregates]
         if unknown := [key[1] for key in keys if key not in self._known]:
             self._wanted[source].update(dict.fromkeys(unknown))
+            self._costly[source].update(costly)
             raise _NotScannedYet
         return [_unless_failed(self._known[key]) for key in keys]
 
@@ -77,9 +80,8 @@ class Scans:
 
     def _scan(self, source: str, aggregates: list[str]) -> None:
         """A scan that fails is halved until the aggregate at fault stands alone."""
-        listed = ", ".join(f"{aggregate} AS a{index}" for index, aggregate in enumerate(aggregates))
         try:
-            (row,) = self.engine.rows(f"SELECT {listed} FROM {source}")
+            (row,) = self.engine.rows(self._statement(source, aggregates))
         except Exception as error:
             if len(aggregates) == 1:
                 self._known[source, aggregates[0]] = error
@@ -88,6 +90,15 @@ class Scans:
                 self._scan(source, aggregates[len(aggregates) // 2 :])
         else:
             self._known.update(zip([(source, aggregate) for aggregate in aggregates], row.values(), strict=True))
+
+    def _statement(self, source: str, aggregates: list[str]) -> str:
+        listed = ", ".join(f"{aggregate} AS a{index}" for index, aggregate in enumerate(aggregates))
+        # DuckDB does not share an expression between the branches of a CASE, so a subquery names it.
+        shared = sorted(expression for expression in self._costly[source] if listed.count(expression) > 1)
+        for index, expression in enumerate(shared):
+            listed = listed.replace(expression, f"gx_shared{index}")
+        named = "".join(f", {expression} AS gx_shared{index}" for index, expression in enumerate(shared))
+        return f"SELECT {listed} FROM " + (f"(SELECT *{named} FROM {source}) AS converted" if shared else source)
 
 
 def _unless_failed(answer: Any) -> Any:

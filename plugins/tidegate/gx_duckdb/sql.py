@@ -1,6 +1,7 @@
 """Small pieces of SQL text, in DuckDB's dialect."""
 
 import math
+import re
 from collections.abc import Iterable
 from datetime import date, datetime
 from decimal import Decimal
@@ -11,12 +12,13 @@ def quote(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
 
 
+def name_parts(dotted: str) -> list[str]:
+    """`db."my.schema"` has two."""
+    return [bare or quoted.replace('""', '"') for quoted, bare in re.findall(r'"((?:[^"]|"")+)"|([^.]+)', dotted)]
+
+
 def table_name(table: str, schema: str | None) -> str:
-    """A schema may name its database too (`db.schema`), unless it is in quotes."""
-    if not schema:
-        return quote(table)
-    parts = [schema[1:-1]] if schema.startswith('"') and schema.endswith('"') else schema.split(".")
-    return ".".join(map(quote, [*parts, table]))
+    return ".".join(map(quote, [*name_parts(schema or ""), table]))
 
 
 def subquery(select: str) -> str:
