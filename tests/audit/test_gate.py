@@ -272,6 +272,19 @@ def test_masked_values_appear_nowhere(gate, caplog, capfd, masked, shown):
     assert (verdict.checks[0].sample[0]["amount"] == "568") == (masked != ["misspelt"])
 
 
+def test_a_comparison_with_the_published_load_shows_no_masked_value(gate):
+    gate.warehouse.create_view("store.t_1", ROWS.replace("'secret'", "'old secret'"))
+    spec = {
+        "series": {"key": ["id"], "period": "period", "value": "amount"},
+        "critical": [rule("ExpectSeriesLabelsToMatchPublished", columns=["email"]), rule("ExpectHistoryToBeKept")],
+        "scope": {"published": {"raw_incoming.t": "store.t_1"}},
+    }
+    shown, masked = (gate.run(ROWS + "LIMIT 900", masked_columns=names, **spec) for names in ([], ["email"]))
+    assert statuses(shown) == statuses(masked) == ["fail", "fail"]
+    assert "secret" in json.dumps(shown.as_dict())
+    assert "secret" not in json.dumps(masked.as_dict())
+
+
 def test_checks_of_both_severities_share_one_scan(gate, monkeypatch):
     from tidegate.gx_duckdb import DuckDBExecutionEngine
 

@@ -11,7 +11,7 @@ from great_expectations.exceptions import GreatExpectationsError
 from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.row_conditions import PassThroughCondition
 
-from tidegate.audit.classes import Classes, expectation_classes, find_class
+from tidegate.audit.classes import Classes, expectation_classes, find_class, is_from_gx
 from tidegate.audit.context import DATASOURCE
 from tidegate.audit.scope import Scope
 from tidegate.errors import TidegateError, nearest
@@ -74,7 +74,7 @@ def resolved_expectation(spec: Spec, check: Check, kind: type[Expectation], scop
 def _with_defaults(kind: type[Expectation], spec: Spec, check: Check, today: date) -> dict[str, Any]:
     defaults: dict[str, Any] = {"today": today.isoformat(), "comparison_data_source_name": DATASOURCE}
     # Some of GX's own classes have a `value` too, which is a number.
-    if spec.series and not kind.__module__.startswith("great_expectations."):
+    if spec.series and not is_from_gx(kind):
         defaults |= {"key": list(spec.series.key), "period": spec.series.period, "value": spec.series.value}
     if str(check.kwargs.get("row_condition")).startswith("col("):
         defaults["condition_parser"] = "great_expectations"

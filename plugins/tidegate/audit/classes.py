@@ -4,8 +4,6 @@ import sys
 import traceback
 from collections.abc import Iterable
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -13,6 +11,7 @@ from great_expectations import expectations as gx_expectations
 from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.registry import register_expectation
 
+from tidegate.audit import expectations as our_expectations
 from tidegate.errors import TidegateError, nearest
 from tidegate.project import Project
 from tidegate.specs.loading import expectation_files
@@ -43,10 +42,13 @@ def find_class(name: str, classes: Classes) -> type[Expectation]:
     return by_gx_name[name]
 
 
+def is_from_gx(kind: type) -> bool:
+    return kind.__module__.startswith("great_expectations.")
+
+
 @cache
 def _built_in() -> Classes:
-    ours = "tidegate.audit.expectations"
-    modules = [gx_expectations, *([import_module(ours)] if find_spec(ours) else [])]
+    modules = (gx_expectations, our_expectations)
     return _concrete(getattr(module, name) for module in modules for name in dir(module))
 
 

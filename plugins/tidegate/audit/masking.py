@@ -25,6 +25,7 @@ class Mask:
     names: frozenset[str]
     rows: Rows | None
     arguments: dict[str, Any]
+    from_gx: bool
 
     @cached_property
     def hides_findings(self) -> bool:
@@ -34,8 +35,8 @@ class Mask:
         named = repr([value for name, value in self.arguments.items() if name != "published"])
         if self.lost or self._mentioned_in(named) or self._mentioned_in(self.spec.asset.query or ""):
             return True
-        # SQL can reach a column without naming it, as part of a whole row.
-        return bool(self._check_sql and self.names & self._batch_columns)
+        # SQL, and the code of an Expectation that is not GX's, can reach a column without naming it.
+        return bool((self._check_sql or not self.from_gx) and self.names & self._batch_columns)
 
     @cached_property
     def lost(self) -> list[str]:

@@ -13,6 +13,7 @@ from great_expectations.expectations.expectation import Expectation
 from msgspec.structs import replace
 
 from tidegate.audit.batches import Rows, columns_of
+from tidegate.audit.classes import is_from_gx
 from tidegate.audit.masking import MASK, Mask
 from tidegate.errors import TidegateError, nearest
 from tidegate.gx_duckdb import Evidence
@@ -46,7 +47,7 @@ class Job:
 
     @cached_property
     def mask(self) -> Mask:
-        return Mask(self.spec, self.masked, self.rows, self.arguments)
+        return Mask(self.spec, self.masked, self.rows, self.arguments, is_from_gx(type(self.expectation)))
 
     def result(self, **found: Any) -> CheckResult:
         meta = self.check.meta
@@ -92,7 +93,7 @@ def judged(job: Job, found: ExpectationValidationResult, evidence: Evidence) -> 
     observed = plain(found.result.get("observed_value"))
     if hidden and observed is not None and not _OBSERVES_NO_VALUES.match(result.type):
         observed = MASK
-    note = "" if hidden else str(details.get("note") or "")
+    note = "" if hidden and not details.get("not_applicable") else str(details.get("note") or "")
     result = replace(result, observed_value=observed, message=note)
 
     if why := _why_nothing_was_judged(job, evidence, bool(details.get("not_applicable"))):

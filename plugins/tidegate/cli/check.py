@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from tidegate.cli.output import finish
 
+from tidegate.cli.output import JsonFlag, finish
 from tidegate.errors import TidegateError
 
 READING = "How to read the file"
@@ -20,7 +20,7 @@ def check(
     file: Annotated[Path, typer.Argument(help="CSV, Parquet, JSON Lines or Excel; it may be zipped.")],
     spec: Annotated[Path, typer.Option(help="A spec in YAML, or a GX suite in JSON.")],
     failing_rows: Annotated[Path | None, typer.Option(help="Write all failing rows to this .csv or .parquet.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
+    as_json: JsonFlag = False,
     encoding: Annotated[str | None, _reading("Such as cp1252 or utf-16. The default is UTF-8.")] = None,
     separator: Annotated[str | None, _reading("The character between fields.")] = None,
     header_row: Annotated[int | None, _reading("The line on which the header starts; 0 if there is none.")] = None,

@@ -1,0 +1,46 @@
+"""Stock GX through duckdb-engine, with only the patches without which these checks cannot run."""
+
+from typing import Any
+
+import duckdb_engine
+import great_expectations as gx
+import sqlalchemy as sa
+from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.execution_engine import SqlAlchemyExecutionEngine
+
+from benchmarks.contenders import Check, as_expectation, contend
+
+
+def get_columns(_: Any, connection: Any, table_name: str, schema: str | None = None, **__: Any) -> list[Any]:
+    """The reflection that duckdb-engine inherits from Postgres fails on pg_collation."""
+    described = connection.execute(sa.text(f"DESCRIBE {schema}.{table_name}")).fetchall()
+    return [{"name": row[0], "type": sa.VARCHAR(), "nullable": True, "default": None} for row in described]
+
+
+def execute_query(self: Any, query: Any) -> Any:
+    """GX closes the connection before it fetches, whereupon duckdb-engine returns no rows."""
+    with self.get_connection() as connection:
+        return connection.execute(query).freeze()()
+
+
+def failed_checks(database: str, checks: list[Check]) -> list[str]:
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    source = context.data_sources.add_sql(
+        "lfs", connection_string=f"duckdb:///{database}", kwargs={"connect_args": {"read_only": True}}
+    )
+    batch = source.add_table_asset("lfs", "lfs", schema_name="raw").add_batch_definition_whole_table("all").get_batch()
+    suite = gx.ExpectationSuite("lfs")
+    for check in checks:
+        kind, kwargs = as_expectation(check)
+        suite.add_expectation(getattr(gx.expectations, kind)(**kwargs, meta={"id": check["id"]}))
+    results: list[Any] = batch.validate(suite).results
+    source.get_execution_engine().close()
+    source.get_engine().dispose()
+    assert all(result.exception_info.get("raised_exception") is False for result in results), results
+    return [result.expectation_config.meta["id"] for result in results if not result.success]
+
+
+duckdb_engine.Dialect.get_columns = get_columns  # type: ignore[method-assign, assignment]
+SqlAlchemyExecutionEngine.execute_query = execute_query  # type: ignore[method-assign]
+contend(failed_checks)
