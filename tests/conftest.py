@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,13 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Tests get an Airflow home of their own, and cannot reach a developer's warehouse.
+for name in [name for name in os.environ if name.startswith(("AIRFLOW", "MACRO_", "TIDEGATE_", "SOURCES__"))]:
+    del os.environ[name]
+_airflow_home = tempfile.TemporaryDirectory(prefix="tidegate-tests-")
+os.environ["AIRFLOW_HOME"] = _airflow_home.name
+os.environ["SOURCES__FRED__REQUESTS_PER_SECOND"] = "1000"
+
 # No test can reach a real provider: until it starts its own server, each address is one that requests refuses.
 for setting in ("STATCAN__BASE_URL", "BOC__BASE_URL", "FRED__BASE_URL", "FRED__CSV_URL"):
     os.environ[f"SOURCES__{setting}"] = "unset://no-server"
@@ -22,7 +30,7 @@ for setting in ("STATCAN__BASE_URL", "BOC__BASE_URL", "FRED__BASE_URL", "FRED__C
 def shared():
     """The folder of real provider data, which lies beside the repository."""
     if not (SHARED / "providers.py").is_file():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the real provider data in ../shared")
+        pytest.skip("needs the real provider data in ../shared")
     return SHARED
 
 
@@ -33,3 +41,12 @@ def providers(shared):
     module = sys.modules["providers"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """In CI, a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report

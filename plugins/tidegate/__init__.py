@@ -14,6 +14,8 @@ __version__ = "0.1.0"
 for _switch, _off in {
     "GX_ANALYTICS_ENABLED": "false",
     "RUNTIME__DLTHUB_TELEMETRY": "false",
+    # Or dlt would import Airflow, and make it a home folder, to look for settings in its variables.
+    "PROVIDERS__ENABLE_AIRFLOW_SECRETS": "false",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
 }.items():
     os.environ.setdefault(_switch, _off)

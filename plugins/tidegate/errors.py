@@ -1,5 +1,6 @@
 """Errors for users. Each message says what happened, the state of the data, and what to run next."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -18,3 +19,8 @@ def nearest(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name, names, n=1):
         return f"Did you mean {close[0]}?"
     return f"Choose from: {', '.join(names[:20])}." if names else "There are none to choose from."
+
+
+def without_secrets(text: str) -> str:
+    """Addresses in a library's error can carry a password or a key."""
+    return re.sub(r"(?<=://)[^/\s]*@|\?\S*=\S*", "", text)

@@ -55,12 +55,13 @@ class ReportOperator(ClosingOperator):
         self.count_open_incidents = count_open_incidents
 
     def step(self, run: "Run", context: Context) -> StepResult:
-        from tidegate.steps.conclude import close_run
+        from tidegate.steps.conclude import AUDIENCES, close_run, tell_audiences
 
         results = self.results(context, self.earlier_task_ids)
         tables = close_run(run, results, count_open_incidents=self.count_open_incidents)
-        context["ti"].xcom_push(TABLES, _plain(tables))
-        return StepResult(table=self.table)
+        notices = tell_audiences(run, tables, AUDIENCES)
+        context["ti"].xcom_push(TABLES, _plain([*tables, *notices]))
+        return StepResult(table=self.table, message=summary(notices))
 
 
 class VerdictOperator(ClosingOperator):
@@ -71,7 +72,7 @@ class VerdictOperator(ClosingOperator):
         reports = [task_id for task_id in earlier if isinstance(self.dag.get_task(task_id), ReportOperator)]
         reported = context["ti"].xcom_pull(task_ids=reports[-1], key=TABLES) if reports else None
         results = [*self.results(context, earlier), *msgspec.convert(reported or [], list[StepResult])]
-        tables = [table for table in by_table(results) if table.table != "run" or table.message]
+        tables = [table for table in by_table(results) if table.table != "run" or table.outcome != Outcome.PASS]
         outcome = Outcome.worst(table.outcome for table in tables)
         context["ti"].xcom_push(TABLES, _plain(tables))
         if "." not in self.task_id:

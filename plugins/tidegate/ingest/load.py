@@ -12,7 +12,7 @@ from dlt.common import json as dlt_json
 from dlt.common.runtime.run_context import RunContext, switched_run_context
 from dlt.pipeline.exceptions import PipelineStepFailed
 
-from tidegate.errors import TemporaryError, TidegateError
+from tidegate.errors import TemporaryError, TidegateError, without_secrets
 from tidegate.ingest.files import column_name, explain
 from tidegate.ingest.source import InWarehouse, Scan
 from tidegate.warehouse import Warehouse
@@ -155,8 +155,3 @@ def _explained(error: BaseException) -> TidegateError:
     return explain(cause if isinstance(cause, duckdb.Error) else duckdb.Error(str(cause))) or TemporaryError(
         f"The load failed: {type(cause).__name__}: {without_secrets(str(cause))}"
     )
-
-
-def without_secrets(text: str) -> str:
-    """Addresses in a library's error can carry a password or a key."""
-    return re.sub(r"(?<=://)[^/\s]*@|\?\S*=\S*", "", text)

@@ -1,9 +1,16 @@
 """Sums up a run."""
 
+from collections.abc import Callable, Mapping
+
+from tidegate.errors import TidegateError, without_secrets
 from tidegate.steps.result import StepResult, by_table
 from tidegate.steps.run import Run
 from tidegate.steps.upkeep import open_incidents, upkeep
 from tidegate.warehouse.records import RunResult, now
+
+Tell = Callable[[Run, list[StepResult]], None]
+#: Those who are told of each run, by name. Each does nothing unless the project asks for it.
+AUDIENCES: dict[str, Tell] = {}
 
 
 def close_run(run: Run, results: list[StepResult], *, count_open_incidents: bool = True) -> list[StepResult]:
@@ -28,3 +35,17 @@ def close_run(run: Run, results: list[StepResult], *, count_open_incidents: bool
             )
         )
     return tables
+
+
+def tell_audiences(run: Run, tables: list[StepResult], audiences: Mapping[str, Tell]) -> list[StepResult]:
+    """A report or an alert that fails changes no verdict. It comes back as a notice, for the run's note."""
+    notices = []
+    for name, tell in audiences.items():
+        try:
+            tell(run, tables)
+        except Exception as error:
+            cause = without_secrets(
+                str(error) if isinstance(error, TidegateError) else f"{type(error).__name__}: {error}"
+            )
+            notices.append(StepResult(table=name, message=f"FAILED, which changes no verdict: {cause}"))
+    return notices
