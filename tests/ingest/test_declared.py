@@ -8,6 +8,7 @@ import traceback
 from base64 import b64encode
 from contextlib import closing
 from datetime import UTC, datetime
+from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
 
@@ -113,6 +114,15 @@ def test_only_new_content_or_options_are_loaded_again(project, fetch):
     assert fetch({"file": "a.csv", "columns": ["y"]}, first).data.columns == ("y",)
     write(project, a="x\n2\n")
     assert rows(fetch({"file": "a.csv"}, first)) == [("2",)]
+
+
+def test_a_fault_that_shows_only_in_the_load_is_explained(project, load):
+    filler = "1," + "x" * 300 + "\n"
+    write(project, a=f"a,b\n{filler * 4000}2,{SECRET},3\n{filler * 400}")
+    with pytest.raises(TidegateError, match=r"a\.csv: line 4002 has 3 field") as raised:
+        load({"file": "a.csv"})
+    assert raised.type is TidegateError
+    assert SECRET not in str(raised.value)
 
 
 def test_a_pattern_joins_files_by_column_name(project, fetch):
@@ -262,6 +272,25 @@ def test_a_cursor_misses_no_change(shop, load, what):
     assert first == [(1, "007", 10, None), (2, "008", 20, None)]
     shop.execute("INSERT OR REPLACE INTO orders VALUES (2, 'new', 20, NULL), (3, 'c', 30, 'n'), (4, 'd', NULL, NULL)")
     assert load(settings, cursor)[0] == [(2, "new", 20, None), (3, "c", 30, "n"), (4, "d", None, None)]
+
+
+def test_a_cursor_on_a_time_reads_its_last_second_again(shop, load):
+    shop.execute("CREATE TABLE events (id INTEGER NOT NULL, at DATETIME, price DECIMAL(10, 2))")
+    shop.execute("INSERT INTO events VALUES (1, '2024-01-05 10:00:00', 2.5)")
+    settings = {"database": "sqlite:///shop.db", "table": "events", "cursor": "at", "key": "id"}
+    first, cursor = load(settings)
+    assert first == [(1, "2024-01-05 10:00:00", Decimal("2.50"))]
+    shop.execute("INSERT INTO events VALUES (2, '2024-01-05 10:00:00', 1)")
+    assert [row[0] for row in load(settings, cursor)[0]] == [1, 2]
+
+
+def test_values_arrive_unchanged(project, load):
+    with duckdb.connect(project.root / "other.duckdb"):
+        pass
+    query = "SELECT TIMESTAMP '2024-01-05 10:00:00' AS t, 0.123456789012345 AS n, INTERVAL 1 DAY AS i, [1, 2] AS l"
+    assert load({"database": "duckdb:///other.duckdb", "query": query})[0] == [
+        (datetime(2024, 1, 5, 10), "0.123456789012345", "1 day, 0:00:00", "[1,2]")
+    ]
 
 
 def test_another_query_starts_its_cursor_afresh(shop, load):

@@ -13,6 +13,7 @@ from tidegate.errors import TemporaryError, TidegateError, nearest
 from tidegate.ingest.declared.addresses import airflow_extras, without_secrets
 from tidegate.ingest.declared.database import DatabaseSettings, DatabaseSource
 from tidegate.ingest.declared.settings import digest
+from tidegate.ingest.declared.sql_batches import ExactLoader
 from tidegate.ingest.files import column_name
 
 FILE_DATABASES = ("sqlite", "duckdb")
@@ -29,7 +30,7 @@ def read_database(source: DatabaseSource) -> Any:
         failure = TemporaryError
         with engine.connect() as connection:
             failure = TidegateError
-            rows = _query(connection, settings.query) if settings.query else _table(connection, source)
+            rows = _query(connection, source) if settings.query else _table(connection, source)
     except ImportError as error:
         problem = f"its driver is missing. Install {error.name}, or name another driver in the URL"
     except sa.exc.SQLAlchemyError as error:
@@ -52,25 +53,34 @@ def _resource(engine: sa.Engine, rows: sa.FromClause, cursor: Any, name: str) ->
         metadata=metadata,
         incremental=cursor,
         backend="pyarrow",
-        reflection_level="full_with_precision",
+        reflection_level="minimal",
+        table_loader_class=ExactLoader,
         table_adapter_callback=lambda _: rows,
     )
 
 
-def _table(connection: sa.Connection, source: DatabaseSource) -> sa.Table:
+def _table(connection: sa.Connection, source: DatabaseSource) -> sa.Subquery:
     schema, _, name = str(source.settings.table).rpartition(".")
     try:
-        return sa.Table(name, sa.MetaData(), schema=schema or None, autoload_with=connection, resolve_fks=False)
+        found = sa.Table(name, sa.MetaData(), schema=schema or None, autoload_with=connection, resolve_fks=False)
     except sa.exc.NoSuchTableError:
         tables = sa.inspect(connection).get_table_names(schema or None)
         raise _error(source, f"the database has no table {source.settings.table}. {nearest(name, tables)}") from None
+    # SQLite holds dates as text, which a cursor must compare as it was written.
+    as_text = (sa.Date, sa.DateTime, sa.Time) if connection.dialect.name == "sqlite" else ()
+    # Only names and types are kept: constraints are for the gate to judge.
+    columns = (sa.column(column.name, None if isinstance(column.type, as_text) else column.type) for column in found.c)
+    return sa.table(name, *columns, schema=schema or None).select().subquery("delivered")
 
 
-def _query(connection: sa.Connection, query: str) -> sa.Subquery:
+def _query(connection: sa.Connection, source: DatabaseSource) -> sa.Subquery:
+    query = str(source.settings.query)
     # SQLAlchemy would take :name for a parameter. The line break ends a closing comment.
     text = sa.text(re.sub(r"(?<![:\w\\]):(?=\w+(?![:\w]))", r"\\:", query.strip().rstrip(";")) + "\n")
     probe = sa.select(sa.text("*")).select_from(text.columns().subquery("delivered")).where(sa.false())
-    names = connection.execute(probe).keys()
+    names = list(connection.execute(probe).keys())
+    if len(set(names)) < len(names):
+        raise _error(source, "its query gives two columns the same name. Rename one with AS.")
     return text.columns(*(sa.column(sa.quoted_name(name, quote=True)) for name in names)).subquery("delivered")
 
 

@@ -28,7 +28,7 @@ def ragged(line: int | str, found: int | str, expected: int | str) -> str:
 def explain(error: Exception) -> TidegateError | None:
     """The refusal for a DuckDB error that a Scan's file caused, or None for any other error."""
     text = str(error)
-    headline = text.partition("\n")[0]
+    headline = text.partition("Original Line:")[0]
     named = re.findall(r"^  file = (.*)$", text, re.MULTILINE) or re.findall(r"""file ["']([^"']+)""", headline, re.I)
     name = named[-1].rpartition("/")[2] if named else "the file"
     if line := re.search(r"CSV Error on Line: (\d+)", headline):

@@ -88,7 +88,7 @@ def body(rows: Iterable[Row], table: Table, footer_rows: int | None) -> Iterator
     last: Row | None = None
     after_gap = False
     for row in rows:
-        if row.line <= table.header_line or (row.cells[:width] == table.headers and width > 1):
+        if row.line <= table.header_line or (row.cells[:width] == table.headers and 1 < width >= row.reach):
             continue
         if row.blank:
             after_gap = True
@@ -165,7 +165,7 @@ def _find_header(rows: Sequence[Row]) -> Row:
 
 def _count_titles(rows: Sequence[Row]) -> int:
     """Titles have one cell. One line of several, or any like `Exported:,today`, counts if a blank row follows."""
-    titles, spare = 0, 1
+    titles, spare, widest = 0, 1, 0
     for n, (row, below) in enumerate(pairwise(rows), 1):
         heads_two_columns = len(row.cells) == row.reach == below.reach == 2 and below.holds_values
         if row.filled == 1 and not heads_two_columns:
@@ -174,8 +174,9 @@ def _count_titles(rows: Sequence[Row]) -> int:
             spare -= 1
         if spare < 0:
             break
+        widest = max(widest, row.reach)
         set_apart = below.line > row.line + 1 or row.cells[0].startswith("#")
-        if set_apart and not below.holds_values and below.filled > max(above.reach for above in rows[:n]):
+        if set_apart and not below.holds_values and below.filled > widest:
             return n
     return titles
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from datetime import datetime, time
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -41,11 +42,12 @@ def scan_workbook(path: Path, scratch: Path, options: FileOptions) -> Scan:
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+    read = partial(book.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         if wanted not in book.sheet_names:
             raise Unreadable(f"it has no sheet {wanted}. {nearest(wanted, book.sheet_names).rstrip('.')}")
-        return book.get_sheet_by_name(wanted)
-    used = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.start is not None]
+        return read(wanted)
+    used = [sheet for sheet in map(read, book.sheet_names) if sheet.start is not None]
     if not used:
         raise Unreadable("it is empty: there is not even a header")
     tables = [sheet for sheet in used if sheet.width > 1 or sheet.height > MAX_NOTE_ROWS]
