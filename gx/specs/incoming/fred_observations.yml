@@ -6,6 +6,11 @@ owner: macro-team
 series: {key: [series_id], period: obs_date, value: value}
 hold: series
 
+# Bounds on values are critical only for the series named here. One that you add gets the warnings.
+x-levels: &levels series_id IN ('DEXCAUS', 'CPIAUCSL', 'UNRATE')
+x-rates: &rates series_id = 'DFF'
+x-named: &named series_id IN ('DEXCAUS', 'CPIAUCSL', 'UNRATE', 'DFF', 'DCOILWTICO')
+
 critical:
   - type: ExpectTableColumnsToMatchSet
     hold: table
@@ -31,3 +36,86 @@ critical:
     hold: table
     kwargs: {min_value: 1}
     meta: {plan_id: F07, dimension: completeness, rationale: An empty reply is no delivery.}
+  - type: ExpectColumnsToMatchPublished
+    hold: table
+    kwargs: {allow_added: true}
+    meta: {plan_id: F09, dimension: schema, rationale: A reader may rely on any published column.}
+  - type: ExpectPeriodsToBeReadable
+    meta: {plan_id: F10, dimension: validity, rationale: A period in another format would be read as another date.}
+  - type: ExpectValuesToBeNumbers
+    meta: {plan_id: F11, dimension: validity, rationale: The provider sends a number or nothing.}
+  - type: ExpectSeriesToBeKept
+    meta: {plan_id: F12, dimension: completeness, rationale: A series that has ended is still delivered.}
+  - type: ExpectHistoryToBeKept
+    meta: {plan_id: F13, dimension: completeness, rationale: Each candidate holds all history.}
+  - type: ExpectNewestPeriodNotToGoBack
+    meta: {plan_id: F14, dimension: timeliness, rationale: Older data must not replace newer.}
+  - type: ExpectPastValuesNotToTurnNull
+    meta:
+      plan_id: F15
+      dimension: completeness
+      rationale: The provider revises a value, and does not withdraw it.
+  - type: ExpectNumbersToBeBetween
+    kwargs: {where_sql: *levels, min_value: 0, strict_min: true, optional: true}
+    meta: {plan_id: F16, dimension: validity, rationale: These are above zero by definition.}
+  - type: ExpectNewValuesToBeInProportion
+    kwargs: {where_sql: *levels, factor: 5}
+    meta:
+      plan_id: F17
+      dimension: accuracy
+      rationale: A slipped decimal is a factor of 10. These may halve or double.
+  - type: ExpectNumbersToBeBetween
+    kwargs: {where_sql: series_id = 'UNRATE', max_value: 100, optional: true}
+    meta: {plan_id: F18, dimension: validity, rationale: An unemployment rate is a percentage.}
+  - type: ExpectNumbersToBeBetween
+    kwargs: {where_sql: *rates, min_value: -2, optional: true}
+    meta:
+      plan_id: F19
+      dimension: validity
+      rationale: Cash pays nothing, so a rate cannot go far below zero.
+  - type: ExpectNewValuesToBeInProportion
+    kwargs: {where_sql: *rates, factor: 5, slack: 2}
+    meta:
+      plan_id: F20
+      dimension: accuracy
+      rationale: >-
+        A slipped decimal is a factor of 10. Near zero, so is an ordinary cut; two points is twice a central bank's
+        largest usual step.
+  - type: ExpectNewValuesToBeInProportion
+    kwargs: {where_sql: series_id = 'DCOILWTICO', factor: 5, slack: 25}
+    meta:
+      plan_id: F21
+      dimension: accuracy
+      rationale: >-
+        A slipped decimal is a factor of 10. A price that can pass through zero can fall by any factor once it is low.
+  - type: ExpectPastValuesToMatchPublished
+    kwargs: {where_sql: *named, factor: 5, slack: 0.05}
+    meta: {plan_id: F22, dimension: accuracy, rationale: A slipped decimal is a factor of 10. A revision is far less.}
+
+warning:
+  - type: ExpectColumnsToMatchPublished
+    meta: {plan_id: F40, dimension: schema, rationale: The source delivers three columns.}
+  - type: ExpectPastValuesToMatchPublished
+    meta: {plan_id: F41, dimension: accuracy, rationale: Seasonal factors are revised each year.}
+  - type: ExpectNewValuesToBeInProportion
+    kwargs: {factor: 2}
+    meta:
+      plan_id: F42
+      dimension: accuracy
+      rationale: Real in a crisis, and rare otherwise.
+  - type: ExpectNewValuesToKeepTheirSign
+    meta: {plan_id: F43, dimension: accuracy, rationale: Oil closed below zero on 2020-04-20.}
+  - type: ExpectNewValuesNotToRepeat
+    kwargs: {share: 1, min_series: 3}
+    meta: {plan_id: F44, dimension: accuracy, rationale: These seldom all stand still together.}
+  - type: ExpectNewestValuesNotToTurnNull
+    meta:
+      plan_id: F45
+      dimension: completeness
+      rationale: A holiday, or a figure that is not ready, looks the same.
+  - type: ExpectNoPeriodToBeSkipped
+    kwargs: {per_series: true}
+    meta: {plan_id: F46, dimension: completeness, rationale: A provider can miss a period.}
+  - type: ExpectNewestPeriodToBeFresh
+    kwargs: {per_series: true}
+    meta: {plan_id: F47, dimension: timeliness, rationale: The next period is overdue.}

@@ -6,6 +6,9 @@ owner: macro-team
 series: {key: [series_id], period: obs_date, value: value}
 hold: series
 
+# Bounds on values are critical only for the series named here. One that you add gets the warnings.
+x-levels: &levels series_id IN ('v41690973', 'v2062815', 'v62305752')
+
 critical:
   - type: ExpectTableColumnsToMatchSet
     hold: table
@@ -31,3 +34,68 @@ critical:
     hold: table
     kwargs: {min_value: 1}
     meta: {plan_id: S07, dimension: completeness, rationale: An empty reply is no delivery.}
+  - type: ExpectColumnsToMatchPublished
+    hold: table
+    kwargs: {allow_added: true}
+    meta: {plan_id: S09, dimension: schema, rationale: A reader may rely on any published column.}
+  - type: ExpectPeriodsToBeReadable
+    meta: {plan_id: S10, dimension: validity, rationale: A period in another format would be read as another date.}
+  - type: ExpectValuesToBeNumbers
+    meta: {plan_id: S11, dimension: validity, rationale: The provider sends a number or nothing.}
+  - type: ExpectSeriesToBeKept
+    meta: {plan_id: S12, dimension: completeness, rationale: A series that has ended is still delivered.}
+  - type: ExpectHistoryToBeKept
+    meta: {plan_id: S13, dimension: completeness, rationale: Each candidate holds all history.}
+  - type: ExpectNewestPeriodNotToGoBack
+    meta: {plan_id: S14, dimension: timeliness, rationale: Older data must not replace newer.}
+  - type: ExpectPastValuesNotToTurnNull
+    meta:
+      plan_id: S15
+      dimension: completeness
+      rationale: The provider revises a value, and does not withdraw it.
+  - type: ExpectNumbersToBeBetween
+    kwargs: {where_sql: *levels, min_value: 0, strict_min: true, optional: true}
+    meta: {plan_id: S16, dimension: validity, rationale: These are above zero by definition.}
+  - type: ExpectNewValuesToBeInProportion
+    kwargs: {where_sql: *levels, factor: 5}
+    meta:
+      plan_id: S17
+      dimension: accuracy
+      rationale: A slipped decimal is a factor of 10. These may halve or double.
+  - type: ExpectNumbersToBeBetween
+    kwargs: {where_sql: series_id = 'v2062815', max_value: 100, optional: true}
+    meta: {plan_id: S18, dimension: validity, rationale: An unemployment rate is a percentage.}
+  - type: ExpectPastValuesToMatchPublished
+    kwargs: {where_sql: *levels, factor: 5}
+    meta: {plan_id: S19, dimension: accuracy, rationale: A slipped decimal is a factor of 10. A revision is far less.}
+
+warning:
+  - type: ExpectColumnsToMatchPublished
+    meta: {plan_id: S40, dimension: schema, rationale: The source delivers three columns.}
+  - type: ExpectPastValuesToMatchPublished
+    meta:
+      plan_id: S41
+      dimension: accuracy
+      rationale: GDP is revised each quarter, and unemployment each year.
+  - type: ExpectNewValuesToBeInProportion
+    kwargs: {factor: 2}
+    meta:
+      plan_id: S42
+      dimension: accuracy
+      rationale: Real in a crisis, and rare otherwise.
+  - type: ExpectNewValuesToKeepTheirSign
+    meta: {plan_id: S43, dimension: accuracy, rationale: A series that you add may take either sign.}
+  - type: ExpectNewValuesNotToRepeat
+    kwargs: {share: 1, min_series: 2}
+    meta: {plan_id: S44, dimension: accuracy, rationale: These seldom all stand still together.}
+  - type: ExpectNewestValuesNotToTurnNull
+    meta:
+      plan_id: S45
+      dimension: completeness
+      rationale: A holiday, or a figure that is not ready, looks the same.
+  - type: ExpectNoPeriodToBeSkipped
+    kwargs: {per_series: true}
+    meta: {plan_id: S46, dimension: completeness, rationale: A provider can miss a period.}
+  - type: ExpectNewestPeriodToBeFresh
+    kwargs: {per_series: true}
+    meta: {plan_id: S47, dimension: timeliness, rationale: The next period is overdue.}

@@ -1,0 +1,58 @@
+"""Tidegate's own Expectations: checks against the published load, on numbers held as text, and of identities."""
+
+from tidegate.audit.expectations.history import (
+    ExpectHistoryToBeKept,
+    ExpectPastValuesNotToTurnNull,
+    ExpectPastValuesToMatchPublished,
+    ExpectSeriesToBeKept,
+)
+from tidegate.audit.expectations.identities import ExpectPartsToSumToTotal, ExpectRateToFollowFromLevels
+from tidegate.audit.expectations.labels import (
+    ExpectColumnsNotToBeSwapped,
+    ExpectColumnsToMatchPublished,
+    ExpectSeriesLabelsToMatchPublished,
+)
+from tidegate.audit.expectations.new_values import (
+    ExpectNewestValuesNotToTurnNull,
+    ExpectNewValuesNotToRepeat,
+    ExpectNewValuesToBeInProportion,
+    ExpectNewValuesToKeepTheirSign,
+)
+from tidegate.audit.expectations.periods import (
+    ExpectNewestPeriodNotToGoBack,
+    ExpectNewestPeriodToBeComplete,
+    ExpectNewestPeriodToBeFresh,
+    ExpectNewestPeriodToReach,
+    ExpectNoPeriodToBeSkipped,
+    ExpectPeriodsToBeReadable,
+)
+from tidegate.audit.expectations.rows import (
+    ExpectBlankValuesToBeExplained,
+    ExpectNumbersToBeBetween,
+    ExpectValuesToBeNumbers,
+)
+
+__all__ = [
+    "ExpectBlankValuesToBeExplained",
+    "ExpectColumnsNotToBeSwapped",
+    "ExpectColumnsToMatchPublished",
+    "ExpectHistoryToBeKept",
+    "ExpectNewValuesNotToRepeat",
+    "ExpectNewValuesToBeInProportion",
+    "ExpectNewValuesToKeepTheirSign",
+    "ExpectNewestPeriodNotToGoBack",
+    "ExpectNewestPeriodToBeComplete",
+    "ExpectNewestPeriodToBeFresh",
+    "ExpectNewestPeriodToReach",
+    "ExpectNewestValuesNotToTurnNull",
+    "ExpectNoPeriodToBeSkipped",
+    "ExpectNumbersToBeBetween",
+    "ExpectPartsToSumToTotal",
+    "ExpectPastValuesNotToTurnNull",
+    "ExpectPastValuesToMatchPublished",
+    "ExpectPeriodsToBeReadable",
+    "ExpectRateToFollowFromLevels",
+    "ExpectSeriesLabelsToMatchPublished",
+    "ExpectSeriesToBeKept",
+    "ExpectValuesToBeNumbers",
+]

@@ -1,0 +1,86 @@
+"""The columns, and the labels that say what each series measures."""
+
+from typing import ClassVar
+
+from great_expectations.compatibility import pydantic
+
+from tidegate.audit.comparison import Comparison, missing
+from tidegate.audit.expectations.base import (
+    Loads,
+    ProbingExpectation,
+    Result,
+    SeriesExpectation,
+    columns_result,
+    not_applicable,
+)
+from tidegate.audit.expectations.probes import Probe
+from tidegate.warehouse.sql import quote
+
+
+class ExpectColumnsToMatchPublished(ProbingExpectation):
+    description: str | None = "The columns are those of the published load."
+    allow_added: bool = False
+    #: Renamings that are expected, as old: new.
+    renamed: dict[str, str] = {}  # noqa: RUF012  (pydantic copies defaults)
+
+    def probe(self, loads: Loads) -> Result:
+        if loads.published is None:
+            return not_applicable("There is nothing to compare with: this is a first load.")
+        expected = [
+            self.renamed.get(name, name) if name in loads.lost_columns else name for name in loads.published_columns
+        ]
+        found = {"lost": missing(expected, loads.columns), "added": missing(loads.columns, expected)}
+        if self.allow_added and not found["lost"]:
+            found["added"] = []
+        note = " ".join(f"{how.capitalize()}: {', '.join(names)}." for how, names in found.items() if names)
+        changes = {name: how for how, names in found.items() for name in names}
+        return columns_result(changes, len({*expected, *changes}), note)
+
+
+class ExpectSeriesLabelsToMatchPublished(SeriesExpectation):
+    """Compares each series' newest row in the two loads."""
+
+    description: str | None = "No series has changed its unit, scale or label."
+    columns: list[str] = pydantic.Field(min_items=1)
+    fault: ClassVar[str] = "series have changed a label"
+
+    def needed_columns(self) -> list[str]:
+        return super().needed_columns() + self.columns
+
+    def compare(self, comparison: Comparison, loads: Loads) -> Probe | Result:
+        wanted = set(map(str.lower, self.columns))
+        labels = {index: name for index, name in enumerate(loads.shared_columns) if name.lower() in wanted}
+        if not labels:
+            return not_applicable("There is nothing to compare with: the published load has none of these columns.")
+        both = (
+            f"label_{n} AS {quote(name)}, published_{n} AS {quote(f'published_{name}')}" for n, name in labels.items()
+        )
+        return Probe(
+            comparison=comparison,
+            source=comparison.newest(loads.shared_columns),
+            judged=comparison.chosen(self.where_sql),
+            failing=" OR ".join(f"label_{index} <> published_{index}" for index in labels),
+            shown=[*comparison.named(), *both],
+        )
+
+
+class ExpectColumnsNotToBeSwapped(SeriesExpectation):
+    """A relabelling brings new words. In a swap, a series has the same words as before, in other columns."""
+
+    description: str | None = "No two label columns have traded places."
+    fault: ClassVar[str] = "series have their published labels in other columns"
+
+    def compare(self, comparison: Comparison, loads: Loads) -> Probe | Result:
+        labels = missing(loads.shared_columns, self.needed_columns())
+        indexes = [index for index, name in enumerate(loads.shared_columns) if name in labels]
+        if len(indexes) < 2:
+            return not_applicable("There are not two label columns.")
+        moved = " OR ".join(f"label_{index} <> published_{index}" for index in indexes)
+        words = (" + ".join(f"hash({side}_{index}) % {2**48}" for index in indexes) for side in ("label", "published"))
+        return Probe(
+            comparison=comparison,
+            source=comparison.newest(loads.shared_columns),
+            judged=comparison.chosen(self.where_sql),
+            failing=f"({moved}) AND {' = '.join(words)}",
+            shown=comparison.named() or [f"period AS {quote(self.period)}"],
+        )

@@ -1,0 +1,208 @@
+"""The shipped contracts on the real figures: each fault is stopped, and each genuine release goes through."""
+
+from datetime import date
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from include.macro import boc, fred
+from tidegate.audit import Scope, audit, validate_specs
+from tidegate.outcome import Outcome
+from tidegate.project import Project, Settings
+from tidegate.specs import load_specs
+from tidegate.warehouse.duckdb import DuckDBWarehouse
+
+LFS, CPI, GDP = "statcan_lfs_full", "statcan_cpi_full", "statcan_gdp_full"
+VECTORS, BOC, FRED = "statcan_observations", "boc_observations", "fred_observations"
+PRODUCTS = {LFS: "14100287", CPI: "18100004", GDP: "36100104"}
+#: A series of each table, and the columns that hold its name and period.
+SERIES = {LFS: "v2062811", CPI: "v41690974", GDP: "v62305724", VECTORS: "v41690973", BOC: "FXUSDCAD", FRED: "DEXCAUS"}
+PROJECT = Project(Path(__file__).resolve().parents[2], Settings())
+SPECS = load_specs(PROJECT, SERIES)
+BEFORE, AFTER = "2020-10-27", "2020-11-29"
+
+
+def as_loaded(rows):
+    names = {name: name.lower().replace(" ", "_") for name in rows[0]}
+    return pa.table({new: pa.array([row[old] or None for row in rows], pa.string()) for old, new in names.items()})
+
+
+@pytest.fixture(scope="module")
+def delivered(providers):
+    world = cache(providers.world)
+
+    @cache
+    def table_as_of(table, day, fault=None):
+        held = world(day, fault)
+        if table in PRODUCTS:
+            return as_loaded(held.tables[PRODUCTS[table]].rows)
+        if table == VECTORS:
+            vectors = {name: held.vectors[name[1:]] for name in ("v41690973", "v2062815", "v62305752")}
+            series = {name: {f"{row['REF_DATE']}-01": row["VALUE"] for row in rows} for name, rows in vectors.items()}
+        else:
+            series = {n: held.boc[n] for n in boc.SERIES} if table == BOC else {n: held.fred[n] for n in fred.SERIES}
+        points = ((name, day, value) for name, days in series.items() for day, value in days.items())
+        return as_loaded([{"series_id": n, "obs_date": d, "value": v.strip(".")} for n, d, v in points])
+
+    return table_as_of
+
+
+@pytest.fixture(scope="module")
+def judge():
+    """Audit `SELECT`ed rows of `genuine` against `published`, as announced for `genuine`."""
+    with DuckDBWarehouse().open() as warehouse:
+        warehouse.create_schema("loads")
+
+        def run(table, published, genuine, select="FROM genuine", today=AFTER):
+            warehouse.connection.register("genuine", genuine)
+            warehouse.execute(f"CREATE OR REPLACE TABLE loads.candidate AS {select}")
+            if published is not None:
+                warehouse.connection.register("earlier", published)
+                warehouse.execute("CREATE OR REPLACE TABLE loads.published AS FROM earlier")
+            name = f"raw_incoming.{table}"
+            facts = {"announced_rows": len(genuine)}
+            if table in PRODUCTS:
+                facts["announced_end"] = warehouse.value("SELECT max(ref_date) || '-01' FROM genuine")
+            baseline = {} if published is None else {name: "loads.published"}
+            scope = Scope(warehouse, {name: "loads.candidate"}, baseline, None, facts, date.fromisoformat(today))
+            return audit(PROJECT, SPECS.for_table(table), scope)
+
+        yield run
+
+
+def problems(verdict):
+    return {check.plan_id for check in verdict.problems}
+
+
+def stopped_by(verdict):
+    return {check.type for check in verdict.problems if check.outcome == Outcome.CRITICAL}
+
+
+def test_every_check_is_valid_and_says_why_it_exists():
+    validate_specs(PROJECT, SPECS)
+    assert all(check.meta["dimension"] and check.meta["rationale"] for spec in SPECS for check in spec.checks)
+
+
+@pytest.mark.parametrize(
+    ("table", "warnings"),
+    [
+        (LFS, {"B07"}),  # The real figures at hand are a few percent of the table.
+        (CPI, {"C07"}),
+        (GDP, {"G47"}),  # The rebound of 2020 swung inventories.
+        (VECTORS, set()),
+        (BOC, set()),
+        (FRED, {"F45"}),  # The newest day is a holiday in New York.
+    ],
+)
+def test_an_ordinary_release_raises_no_alarm(judge, delivered, table, warnings):
+    verdict = judge(table, delivered(table, BEFORE), delivered(table, AFTER))
+    assert problems(verdict) == warnings
+    assert verdict.outcome.publishes
+
+
+def test_a_first_load_has_nothing_to_compare_with(judge, delivered):
+    verdict = judge(LFS, None, delivered(LFS, AFTER))
+    assert problems(verdict) == {"B07"}
+    assert "nothing to compare with" in next(c.message for c in verdict.checks if c.type == "ExpectHistoryToBeKept")
+
+
+def rewritten(value, where):
+    return f"SELECT * REPLACE (CASE WHEN {where} THEN CAST({value} AS VARCHAR) ELSE value END AS value) FROM genuine"
+
+
+NUMBER = "CAST(value AS DOUBLE)"
+#: Each fault, and a check that must stop it.
+FAULTS = {
+    "new-x10": (rewritten(f"{NUMBER} * 10", "{new}"), "ExpectNewValuesToBeInProportion"),
+    "new-/10": (rewritten(f"{NUMBER} / 10", "{new}"), "ExpectNewValuesToBeInProportion"),
+    "old-x10": (rewritten(f"{NUMBER} * 10", "{old}"), "ExpectPastValuesToMatchPublished"),
+    "sign": (rewritten(f"-{NUMBER}", "{new}"), "ExpectNumbersToBeBetween"),
+    "scale": (rewritten(f"{NUMBER} * 1000", "{series}"), "ExpectPastValuesToMatchPublished"),
+    "zero": (rewritten("0", "{new}"), "ExpectNewValuesToBeInProportion"),
+    "null": (rewritten("NULL", "{old}"), "ExpectBlankValuesToBeExplained ExpectPastValuesNotToTurnNull"),
+    "text": (rewritten("value || ' p'", "{new}"), "ExpectValuesToBeNumbers"),
+    "series": ("FROM genuine WHERE NOT {series}", "ExpectSeriesToBeKept"),
+    "period": ("FROM genuine WHERE {period} NOT LIKE '2020-04%'", "ExpectHistoryToBeKept"),
+    "cut-off": ("FROM genuine LIMIT 60%", "ExpectHistoryToBeKept"),
+    "duplicates": ("FROM genuine UNION ALL FROM genuine WHERE {new}", "ExpectCompoundColumnsToBeUnique"),
+    "renamed": ("SELECT * RENAME (value AS amount) FROM genuine", "ExpectColumnsToMatchPublished"),
+    "swapped": (
+        "SELECT * REPLACE ({a} AS {b}, {b} AS {a}) FROM genuine",
+        "ExpectColumnsNotToBeSwapped ExpectSeriesToBeKept",
+    ),
+    "date": ("SELECT * REPLACE (replace({period}, '-', '/') AS {period}) FROM genuine", "ExpectPeriodsToBeReadable"),
+    "stale": ("FROM genuine WHERE {period} < '2020-04'", "ExpectNewestPeriodNotToGoBack"),
+}
+
+
+def fault_cases():
+    """Every fault on every table, of which one table for each fault runs by default."""
+    for turn, fault in enumerate(FAULTS):
+        for index, table in enumerate(SERIES):
+            yield pytest.param(table, fault, marks=() if turn % len(SERIES) == index else pytest.mark.soak)
+
+
+@pytest.mark.parametrize(("table", "fault"), list(fault_cases()))
+def test_a_fault_is_stopped(judge, delivered, table, fault):
+    key, period, a, b = ("vector", "ref_date", "uom", "uom_id") if table in PRODUCTS else ("series_id", "obs_date") * 2
+    series = f"{key} = '{SERIES[table]}'"
+    newest = f"(SELECT max({period}) FROM genuine WHERE {series} AND value IS NOT NULL)"
+    places = {"new": f"{series} AND {period} = {newest}", "old": f"{series} AND {period} IN ('2020-04', '2020-04-01')"}
+    select, checks = FAULTS[fault]
+    select = select.format(series=series, period=period, a=a, b=b, **places)
+    verdict = judge(table, delivered(table, BEFORE), delivered(table, AFTER), select)
+    assert stopped_by(verdict) & set(checks.split())
+    assert not [check.describe() for check in verdict.problems if check.status == "error"]
+
+
+def test_a_rate_ten_times_too_large_is_named_even_on_a_first_load(judge, delivered):
+    verdict = judge(LFS, None, delivered(LFS, AFTER, "rate-x10"))
+    [row] = next(check.sample for check in verdict.problems if check.plan_id == "B09")
+    assert (row["geo"], row["ref_date"], row["vector"][0]) == ("Quebec", "2020-10", "v")
+
+
+def test_a_slip_that_real_data_could_make_only_warns(judge, delivered):
+    select = rewritten(f"{NUMBER} / 10", "series_id = 'V39079' AND obs_date = '2020-11-27'")
+    verdict = judge(BOC, delivered(BOC, BEFORE), delivered(BOC, AFTER), select)
+    assert (verdict.outcome, problems(verdict)) == (Outcome.WARNING, {"V42"})
+
+
+@pytest.mark.parametrize("table", [BOC, FRED])
+def test_years_between_two_loads_are_no_leap(judge, delivered, table):
+    """Rates fall to nearly nothing and rise a hundredfold, and oil goes below zero."""
+    assert judge(table, delivered(table, "2020-02-27"), delivered(table, "2025-05-27")).outcome.publishes
+
+
+def test_the_lfs_relabelling_and_annual_revision_only_warn(judge, delivered, providers):
+    """Both vintages are real: nearly every value that they share differs."""
+    old = providers._rows("statcan/lfs/14100287_sex_canada_1976_2021.csv")
+    published = as_loaded([row for row in old if row["REF_DATE"] >= "2020"])
+    verdict = judge(LFS, published, delivered(LFS, "2025-05-27"), today="2025-05-27")
+    failed = {check.type: check.failed_rows for check in verdict.problems}
+    assert verdict.outcome == Outcome.WARNING
+    assert failed["ExpectPastValuesToMatchPublished"] == 123
+    assert failed["ExpectSeriesLabelsToMatchPublished"] == 9
+
+
+def test_a_rebasing_of_gdp_only_warns(judge, delivered):
+    select = f"""SELECT * REPLACE (
+        'Chained (2017) dollars' AS prices,
+        round({NUMBER} * if(estimates LIKE '%discrepancy', -7, 0.7 + hash(vector) % 7 / 10))::VARCHAR AS value
+    ) FROM genuine"""
+    assert judge(GDP, delivered(GDP, BEFORE), delivered(GDP, AFTER), select).outcome == Outcome.WARNING
+
+
+def test_suppressed_cells_and_an_ended_series_only_warn(judge, delivered):
+    small = "geo = 'Prince Edward Island' AND labour_force_characteristics LIKE 'Unemployment%'"
+    genuine = delivered(LFS, AFTER)
+    genuine = genuine.slice(0, len(genuine) - 1)
+    select = f"SELECT * REPLACE (if({small}, NULL, value) AS value, if({small}, 'x', status) AS status) FROM genuine"
+    verdict = judge(LFS, delivered(LFS, BEFORE), genuine, select)
+    assert verdict.outcome == Outcome.WARNING
+    assert {"ExpectPastValuesNotToTurnNull", "ExpectNewestPeriodToBeComplete"} <= {c.type for c in verdict.problems}
+
+
+def test_a_release_with_no_new_period_goes_through(judge, delivered):
+    assert problems(judge(CPI, delivered(CPI, AFTER), delivered(CPI, AFTER))) == {"C07"}
