@@ -1,5 +1,6 @@
 """Drives a project through the plain steps, with no Airflow, and reads its warehouse."""
 
+import shutil
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from tidegate.steps.ingest import ingest
 from tidegate.steps.publish import publish, quarantine
 from tidegate.steps.run import Run
 from tidegate.warehouse.records import new_id
+
+EXAMPLES = Path(__file__).parents[1] / "include" / "examples"
 
 
 @dataclass
@@ -31,6 +34,12 @@ class Pipeline:
         pipeline = cls(root)
         pipeline.set(**settings)
         return pipeline
+
+    @classmethod
+    def example(cls, root, name):
+        unwanted = shutil.ignore_patterns(".tidegate", "*.duckdb", "uncommitted")
+        shutil.copytree(EXAMPLES / name, root, ignore=unwanted, dirs_exist_ok=True)
+        return cls(root)
 
     def set(self, **settings):
         path = self.root / "tidegate.yml"
@@ -104,3 +113,24 @@ class Pipeline:
     def decisions(self, table):
         with self.run().ledger() as ledger:
             return ledger.decisions(table)
+
+
+def rates_project(root, source=None, **spec):
+    """One table, `rates`, from rates.csv. A rate over 50 is critical (R1), and one over 10 warns (R2)."""
+    pipeline = Pipeline.empty(root, sources={"rates": {"file": "rates.csv"} | (source or {})})
+
+    def at_most(limit, plan_id):
+        kwargs = {"column": "rate", "min_value": 0, "max_value": limit}
+        return {"type": "ExpectColumnValuesToBeBetween", "kwargs": kwargs, "meta": {"plan_id": plan_id}}
+
+    checks = {"asset": "incoming_rates", "critical": [at_most(50, "R1")], "warning": [at_most(10, "R2")]}
+    pipeline.write("gx/specs/incoming/rates.yml", checks | spec)
+    return pipeline
+
+
+def write_rates(pipeline, name="rates.csv", **rates):
+    pipeline.write(name, "place,rate\n" + "".join(f"{place},{rate}\n" for place, rate in rates.items()))
+
+
+def live_rates(pipeline):
+    return {place: float(rate) for place, rate in pipeline.rows("SELECT place, rate FROM raw_dlt.rates")}

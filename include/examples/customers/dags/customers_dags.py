@@ -1,0 +1,7 @@
+"""The Airflow DAGs of the customers example."""
+
+from tidegate.airflow import daily_dag, release_dag, rollback_dag
+
+daily = daily_dag(__file__)
+release = release_dag(__file__)
+rollback = rollback_dag(__file__)

@@ -1,0 +1,4 @@
+name: customers
+profile: customers
+models:
+  +materialized: table

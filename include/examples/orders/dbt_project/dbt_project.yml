@@ -1,0 +1,4 @@
+name: orders
+profile: orders
+models:
+  +materialized: table
