@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from tidegate.ingest.declared.settings import BadSetting, DeclaredSource, SourceSettings, placement, typed
-from tidegate.ingest.source import Delivery, Request
+from tidegate.ingest.source import Delivery, Mode, Request
 from tidegate.project import Project
 
 
@@ -30,7 +30,7 @@ class DatabaseSource(DeclaredSource):
             raise BadSetting("give either the `table` to read or a `query`.")
         if settings.cursor and settings.mode == "replace":
             raise BadSetting("a `cursor` reads only new rows, so replacing would lose the rest. Use `mode: merge`.")
-        default = "merge" if settings.cursor else "replace"
+        default: Mode = "merge" if settings.cursor else "replace"
         return cls(project=project, table=table, settings=settings, **placement(settings, default))
 
     def fetch(self, request: Request) -> Delivery:

@@ -42,7 +42,7 @@ def read_database(source: DatabaseSource) -> Any:
     raise failure(f"{source.table}: cannot read the {url.get_backend_name()} database: {problem}. Nothing was loaded.")
 
 
-def _resource(engine: sa.Engine, rows: sa.FromClause, cursor: Any, name: str) -> Any:
+def _resource(engine: sa.Engine, rows: Any, cursor: Any, name: str) -> Any:
     # A table that is already in the metadata is not reflected, so the adapter can put a query in its place.
     metadata = sa.MetaData()
     sa.Table(name, metadata)
