@@ -27,13 +27,14 @@ MEMBERS = {
     "decimals": ["1"],
     "data_type": ["Seasonally adjusted", "Unadjusted", "Trend-cycle"],
 }
+#: Anchored at both ends, since some tools search a value and others match all of it.
 PATTERNS = {
     "ref_date": "^[0-9]{4}-[0-9]{2}$",
     "vector": "^v[0-9]+$",
     "coordinate": "^[0-9.]+$",
-    "geo": "^[A-Z]",
-    "age_group": "years",
-    "dguid": "^2021A",
+    "geo": "^[A-Z].*$",
+    "age_group": "^.*years.*$",
+    "dguid": "^2021A[0-9]+$",
     "value": "^[0-9]+[.][0-9]$",
 }
 #: About one row in 5,000 breaks each of B03, B05 and B06, and as many come twice.
@@ -86,6 +87,7 @@ class Case:
             folder.mkdir(parents=True, exist_ok=True)
             draft = path.with_suffix(".draft")
             with duckdb.connect(draft) as database:
+                database.execute("SET enable_progress_bar = false")
                 clean = f"SELECT * FROM ({lfs.table(self.rows).select()}) LIMIT {self.rows}"
                 rows = f"WITH clean AS ({clean}) {SPOILED}" if self.spoiled else clean
                 database.execute(f"CREATE SCHEMA IF NOT EXISTS raw; CREATE OR REPLACE TABLE raw.lfs AS {rows}")

@@ -96,6 +96,6 @@ def test_a_projects_context_runs_its_checkpoints_and_leaves_the_file_free(tmp_pa
     }
     assert not context.checkpoints.get("critical").run(batch_parameters={"year": 2020, "month": 3}).success
     assert context.data_sources.get("warehouse").get_asset_names() == {"sales", "unbuilt"}
-    write = f"import duckdb; duckdb.connect({str(tmp_path / 'warehouse.duckdb')!r}).execute('DELETE FROM marts.sales WHERE n < 0')"
-    subprocess.run([sys.executable, "-c", write], check=True)
+    write = "import duckdb; duckdb.connect('warehouse.duckdb').execute('DELETE FROM marts.sales WHERE n < 0')"
+    subprocess.run([sys.executable, "-c", write], cwd=tmp_path, check=True)
     assert context.checkpoints.get("history_warning").run().success

@@ -23,6 +23,7 @@ def contend(failed_checks: Callable[[str, list[Check]], list[str]]) -> None:
         started = perf_counter()
         failed = failed_checks(job["database"], job["checks"])
         seconds.append(perf_counter() - started)
+    print()  # Ends any progress bar that the tool drew.
     print(json.dumps({"seconds": median(seconds), "peak_bytes": _peak_bytes(), "failed": failed}))
 
 

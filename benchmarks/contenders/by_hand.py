@@ -17,9 +17,11 @@ def violations(check: Check) -> str:
         case "regex":
             return f"count_if(NOT regexp_matches({column}, '{check['pattern']}'))"
         case "unique":
-            return f"(SELECT count(*) FROM (SELECT 1 FROM raw.lfs GROUP BY {', '.join(check['columns'])} HAVING count(*) > 1))"
+            key = ", ".join(check["columns"])
+            return f"(SELECT count(*) FROM (SELECT 1 FROM raw.lfs GROUP BY {key} HAVING count(*) > 1))"
         case "has_columns":
-            return f"(SELECT {len(check['columns'])} - count(*) FROM (DESCRIBE raw.lfs) WHERE column_name IN {check['columns']})"
+            names = check["columns"]
+            return f"(SELECT {len(names)} - count(*) FROM (DESCRIBE raw.lfs) WHERE column_name IN {names})"
     return f"count(*) < {check['rows']}"
 
 

@@ -7,6 +7,7 @@ import great_expectations as gx
 import sqlalchemy as sa
 from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.execution_engine import SqlAlchemyExecutionEngine
+from sqlalchemy.dialects import postgresql
 
 from benchmarks.contenders import Check, as_expectation, contend
 
@@ -24,12 +25,13 @@ def execute_query(self: Any, query: Any) -> Any:
 
 
 def failed_checks(database: str, checks: list[Check]) -> list[str]:
-    context = gx.get_context(mode="ephemeral")
+    context: Any = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     source = context.data_sources.add_sql(
         "lfs", connection_string=f"duckdb:///{database}", kwargs={"connect_args": {"read_only": True}}
     )
     batch = source.add_table_asset("lfs", "lfs", schema_name="raw").add_batch_definition_whole_table("all").get_batch()
+    source.get_execution_engine().dialect_module = postgresql  # GX knows no regular expressions for DuckDB.
     suite = gx.ExpectationSuite("lfs")
     for check in checks:
         kind, kwargs = as_expectation(check)
@@ -37,7 +39,8 @@ def failed_checks(database: str, checks: list[Check]) -> list[str]:
     results: list[Any] = batch.validate(suite).results
     source.get_execution_engine().close()
     source.get_engine().dispose()
-    assert all(result.exception_info.get("raised_exception") is False for result in results), results
+    for result in results:
+        assert result.exception_info.get("raised_exception") is False, result.exception_info
     return [result.expectation_config.meta["id"] for result in results if not result.success]
 
 

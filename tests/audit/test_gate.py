@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
+from great_expectations.render.renderer import ValidationResultsPageRenderer
+from great_expectations.render.view import DefaultJinjaPageView
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -283,6 +285,24 @@ def test_a_comparison_with_the_published_load_shows_no_masked_value(gate):
     assert statuses(shown) == statuses(masked) == ["fail", "fail"]
     assert "secret" in json.dumps(shown.as_dict())
     assert "secret" not in json.dumps(masked.as_dict())
+
+
+def test_gx_can_render_data_docs_from_what_it_is_given(gate):
+    unfilled = rule("ExpectTableRowCountToEqual", value={"$PARAMETER": "rows"})
+    found = []
+    gate.run(critical=[PRESENT, SMALL, unfilled], on_validation=lambda spec, suite, result: found.append(result))
+    page = DefaultJinjaPageView().render(ValidationResultsPageRenderer().render(found[0]))
+    assert all(text in page for text in ("432 unexpected values", "568", "parameter rows has no value"))
+
+
+def test_a_column_that_one_spec_masks_is_masked_in_other_gates(gate):
+    other = gate.project.root / "gx/specs/other.yml"
+    other.write_text(yaml.dump({"asset": "marts.people", "masked_columns": ["email"], "critical": [PRESENT]}))
+    specs = [spec for spec in gate.specs(asset="store.people", critical=[SMALL]) if spec.name == "t"]
+    other.unlink()
+    gate.warehouse.create_view("store.people", ROWS)
+    row = audit(None, specs, Scope(gate.warehouse)).checks[0].sample[0]
+    assert (row["amount"], row["email"]) == ("568", "(masked)")
 
 
 def test_checks_of_both_severities_share_one_scan(gate, monkeypatch):

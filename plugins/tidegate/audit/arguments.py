@@ -9,6 +9,7 @@ from great_expectations.compatibility import pydantic
 from great_expectations.core.suite_parameters import parse_suite_parameter
 from great_expectations.exceptions import GreatExpectationsError
 from great_expectations.expectations.expectation import Expectation
+from great_expectations.expectations.metadata_types import FailureSeverity
 from great_expectations.expectations.row_conditions import PassThroughCondition
 
 from tidegate.audit.classes import Classes, expectation_classes, find_class, is_from_gx
@@ -94,7 +95,7 @@ def _construct(kind: type[Expectation], check: Check, kwargs: dict[str, Any]) ->
     try:
         # GX warns about the text form of row_condition, which older suites are made of.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            expectation = kind(**kwargs, meta=dict(check.meta), severity=check.severity)
+            expectation = kind(**kwargs, meta=dict(check.meta), severity=FailureSeverity(check.severity))
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0]).removeprefix("__root__")

@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from great_expectations import ExpectationSuite
 from great_expectations.core import ExpectationSuiteValidationResult
 
-from tidegate.audit.arguments import resolved_expectation
+from tidegate.audit.arguments import resolved_expectation, unresolved_expectation
 from tidegate.audit.batches import Rows, rows_of
 from tidegate.audit.classes import Classes, expectation_classes, find_class
 from tidegate.audit.context import DATASOURCE, new_context
 from tidegate.audit.gx_results import as_gx_validation
 from tidegate.audit.results import Job, errored, judged, raised
 from tidegate.audit.scope import Scope
+from tidegate.errors import TidegateError
 from tidegate.gx_duckdb import evidence
 from tidegate.project import Project
 from tidegate.specs import Spec
@@ -36,7 +37,7 @@ def audit(
     """
     specs = tuple(specs)
     classes = expectation_classes(project)
-    masked = frozenset(name.lower() for spec in specs for name in spec.masked_columns)
+    masked = frozenset(name.lower() for spec in specs for name in (*spec.masked_columns, *spec.masked_in_project))
     jobs = [Job(spec, check, masked) for spec in specs for check in spec.checks]
     batches: dict[Any, list[Job]] = {}
     for job in jobs:
@@ -59,6 +60,8 @@ def _judge(jobs: list[Job], classes: Classes, scope: Scope, datasource: Any) -> 
         try:
             job.expectation = resolved_expectation(job.spec, job.check, find_class(job.check.type, classes), scope)
         except Exception as error:
+            with suppress(TidegateError):  # Reports can still show the check as it was written.
+                job.expectation = unresolved_expectation(job.spec, job.check, classes)
             results[job] = errored(job, error)
     ready = [job for job in jobs if job not in results]
     try:

@@ -9,7 +9,6 @@ from typing import Any
 
 import great_expectations as gx
 from great_expectations.core import ExpectationSuiteValidationResult, ExpectationValidationResult, RunIdentifier
-from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validation_statistics import calc_validation_statistics
 
 from tidegate.audit.context import DATASOURCE
@@ -23,11 +22,11 @@ def as_gx_validation(
 ) -> tuple[gx.ExpectationSuite, ExpectationSuiteValidationResult]:
     expectations = [job.expectation.copy() for job in results if job.expectation]
     suite = gx.ExpectationSuite(spec.name, expectations, notes=spec.description or None)
-    found = [_as_gx_result(job, result) for job, result in results.items()]
+    found = [_as_gx_result(job, result) for job, result in results.items() if job.expectation]
     statistics = calc_validation_statistics(found)._asdict()
     now = datetime.now(UTC)
     validation = ExpectationSuiteValidationResult(
-        success=statistics.pop("success"),
+        success=statistics.pop("success") and len(found) == len(results),
         results=found,
         suite_name=spec.name,
         statistics=statistics,
@@ -45,11 +44,11 @@ def as_gx_validation(
 
 
 def _as_gx_result(job: Job, result: CheckResult) -> ExpectationValidationResult:
-    check, broken = job.check, result.status == "error"
-    written = ExpectationConfiguration(check.type, plain(dict(check.kwargs)), dict(check.meta), severity=check.severity)
+    assert job.expectation is not None
+    broken = result.status == "error"
     return ExpectationValidationResult(
         success=result.success,
-        expectation_config=job.expectation.configuration if job.expectation else written,
+        expectation_config=job.expectation.configuration,
         result={} if broken else _findings(job, result),
         exception_info={
             "raised_exception": broken,
@@ -64,9 +63,13 @@ def _findings(job: Job, result: CheckResult) -> dict[str, Any]:
     findings = {name: plain(value) for name, value in found.items() if name.endswith("_count") or "_percent" in name}
     if result.observed_value is not None:
         findings["observed_value"] = result.observed_value
-    if "unexpected_count" in findings:
+    if result.failed_rows and result.rows_judged:
+        counts = {"unexpected_count": result.failed_rows, "element_count": result.rows_judged}
+        findings |= counts | {"unexpected_percent": 100 * result.failed_rows / result.rows_judged}
         cells = [{name: row[name] for name in result.columns if name in row} or row for row in result.sample]
         findings["partial_unexpected_list"] = [row if len(row) > 1 else next(iter(row.values())) for row in cells]
+    elif "unexpected_percent" not in findings:
+        findings.pop("unexpected_count", None)  # Data Docs cannot show a count without its share.
     if result.message:
         findings["details"] = {"note": result.message}
     return findings

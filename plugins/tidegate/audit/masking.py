@@ -21,7 +21,7 @@ class Mask:
     """What one check may show."""
 
     spec: Spec
-    #: In lower case, from every spec of the gate: a second spec on the same data must not show what the first hides.
+    #: In lower case, from every spec: a second spec on the same data must not show what the first hides.
     names: frozenset[str]
     rows: Rows | None
     arguments: dict[str, Any]

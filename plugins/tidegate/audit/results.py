@@ -166,6 +166,8 @@ def _why_failed(job: Job, result: CheckResult) -> str:
         return _column_mismatch(job)
     if result.type == "ExpectColumnToExist":
         return _missing_column(job) or f"It is not at position {job.arguments['column_index']}."
+    if job.found and (lacking := job.found.result.get("missing_count")) and "Distinct" in result.type:
+        return f"The column lacks {lacking:,} of the values in value_set."
     if result.failed_rows or result.observed_value is None:
         return ""
     bounds = {"min_value": "at least", "max_value": "at most", "value": "exactly"}
@@ -192,8 +194,10 @@ def _listed(job: Job) -> list[str]:
 def _column_mismatch(job: Job) -> str:
     assert job.rows is not None
     wanted, present = _listed(job), job.rows.columns
-    missing = [name for name in wanted if name not in present]
-    unexpected = [name for name in present if name not in wanted]
+    # GX minds the case of a name only in an ordered list.
+    same = str if "column_list" in job.arguments else str.lower
+    missing = [name for name in wanted if same(name) not in map(same, present)]
+    unexpected = [name for name in present if same(name) not in map(same, wanted)]
     parts = [
         f"{label}: {', '.join(names)}." for label, names in (("Missing", missing), ("Unexpected", unexpected)) if names
     ]

@@ -64,7 +64,7 @@ def _readable(frame: Any) -> Any:
         raise TidegateError(
             f"Cannot check a {type(frame).__name__}. Pass a pandas or Polars DataFrame, or an Arrow table."
         )
-    names = [str(name).lower() for name in getattr(frame, "column_names", None) or getattr(frame, "columns", ())]
+    names = [str(name).lower() for name in getattr(frame, "column_names", None) or list(getattr(frame, "columns", []))]
     if len(set(names)) < len(names):
         raise TidegateError("Two of the frame's columns have the same name, or differ only in case. Rename one.")
     return frame

@@ -63,9 +63,11 @@ def load_specs(project: Project, tables: Collection[str]) -> Specs:
         name = ".".join(file.relative_to(folder).with_suffix("").parts)
         if name in specs:
             raise Place(file).error(f"{specs[name].place.file} has the same name. Rename one of them.")
-        specs[name] = replace(_read(name, file, assets, tables), code_digest=code.hexdigest())
+        specs[name] = _read(name, file, assets, tables)
     refuse_repeated_plan_ids(specs.values())
-    return Specs(tuple(specs.values()), assets, tuple(tables))
+    masked = tuple(sorted({name for spec in specs.values() for name in spec.masked_columns}))
+    completed = (replace(spec, code_digest=code.hexdigest(), masked_in_project=masked) for spec in specs.values())
+    return Specs(tuple(completed), assets, tuple(tables))
 
 
 def expectation_files(project: Project) -> list[Path]:

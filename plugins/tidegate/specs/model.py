@@ -95,6 +95,8 @@ class Spec:
     hold: Hold = "table"
     max_held_share: float = 1.0
     masked_columns: tuple[str, ...] = ()
+    #: What any spec of the project masks. A column keeps its secret in every table that has it by that name.
+    masked_in_project: tuple[str, ...] = ()
     #: The values of {"$PARAMETER": name} that a GX suite brings with it.
     parameters: Mapping[str, Any] = field(default_factory=dict)
     #: A digest of the project's own Expectation code.
