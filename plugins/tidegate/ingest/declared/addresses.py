@@ -1,20 +1,21 @@
 """URLs, which can hold secrets anywhere but in their host."""
 
 import json
-import re
 from collections.abc import Iterable
 from urllib.parse import parse_qsl, urlsplit
+
+from tidegate.errors import without_secrets
 
 #: Shorter values, such as `1` or `on`, would garble a message and hide nothing.
 SHORTEST_SECRET = 3
 
 
-def without_secrets(text: str, secrets: Iterable[str] = ()) -> str:
+def masked(text: str, secrets: Iterable[str]) -> str:
     """A library's error, with no password, no query and none of `secrets`."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, "***")
-    return re.sub(r"(?<=://)\S*@|\?\S*=\S*", "", text)
+    return without_secrets(text)
 
 
 def airflow_extras(uri: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from tidegate.errors import TidegateError, nearest
-from tidegate.ingest.declared.addresses import without_secrets
+from tidegate.ingest.declared.addresses import masked
 from tidegate.ingest.declared.settings import DeclaredSource, SourceSettings, placement, typed
 from tidegate.ingest.source import Delivery, Request
 from tidegate.project import Project
@@ -45,7 +45,7 @@ class DltSource(DeclaredSource):
         try:
             return found(**self.settings.args)
         except Exception as error:
-            problem = without_secrets(f"{type(error).__name__}: {error}", _texts(self.settings.args))
+            problem = masked(f"{type(error).__name__}: {error}", _texts(self.settings.args))
         raise self._error(f"could not be called with its `args`. {problem.rstrip().rstrip('.')}")
 
     def _choose(self, made: Any) -> Any:

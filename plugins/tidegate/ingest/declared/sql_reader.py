@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from dlt.sources.sql_database import sql_table
 
 from tidegate.errors import TemporaryError, TidegateError, nearest
-from tidegate.ingest.declared.addresses import airflow_extras, without_secrets
+from tidegate.ingest.declared.addresses import airflow_extras, masked
 from tidegate.ingest.declared.database import DatabaseSettings, DatabaseSource
 from tidegate.ingest.declared.settings import digest
 from tidegate.ingest.declared.sql_batches import ExactLoader
@@ -34,7 +34,7 @@ def read_database(source: DatabaseSource) -> Any:
     except ImportError as error:
         problem = f"its driver is missing. Install {error.name}, or name another driver in the URL"
     except sa.exc.SQLAlchemyError as error:
-        problem = without_secrets(str(getattr(error, "orig", error)), secrets).strip().rstrip(".")
+        problem = masked(str(getattr(error, "orig", error)), secrets).strip().rstrip(".")
     else:
         # dlt keeps a cursor under the resource's name, and another table or query must start afresh.
         name = digest(url.host, url.port, Path(url.database or "").name, settings.table, settings.query)[:16]
