@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test test-slow soak lint constraints
+.PHONY: install demo test test-slow soak bench lint constraints
 
 install: $(INSTALLED)  ## Make the environment
 
@@ -26,6 +26,9 @@ test-slow: install  ## The tests on a real scheduler, a browser and installed pa
 
 soak: install  ## Long runs: kills, replays and growth
 	$(BIN)/pytest -m soak
+
+bench: install  ## Time the audit beside its peers; BENCH='--scale 0.1' makes it quick
+	$(BIN)/python -m benchmarks.audit $(BENCH)
 
 lint: install  ## ruff, mypy and the import contracts
 	$(BIN)/ruff format --check .
