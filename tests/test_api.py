@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import duckdb
 import great_expectations as gx
@@ -72,6 +74,14 @@ def test_a_suite_that_gx_saved_is_a_spec_and_the_callers_context_stays_current(t
 def test_bad_input_is_refused(frame, spec, says):
     with pytest.raises(TidegateError, match=says):
         tidegate.check(frame, spec)
+
+
+def test_the_examples_in_the_docs_work():
+    page = (Path(__file__).parents[1] / "docs/specs.md").read_text()
+    spec = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
+    orders = pd.DataFrame({"order_id": [1, 2], "amount": [-1, -1], "status": ["paid", "refunded"]})
+    assert counts(tidegate.check(orders, spec)) == [(True, 0, 2), (False, 1, 1)]
+    exec(next(code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "tidegate.check" in code), {})
 
 
 def test_a_projects_context_runs_its_checkpoints_and_leaves_the_file_free(tmp_path):

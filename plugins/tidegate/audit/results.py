@@ -106,7 +106,9 @@ def judged(job: Job, found: ExpectationValidationResult, evidence: Evidence) -> 
     if found.success:
         return result
     result = replace(result, message=note or _why_failed(job, result))
-    return _with_failing_rows(job, result, failing_sql) if failing_sql and result.failed_rows != 0 else result
+    if not failing_sql or result.failed_rows == 0:
+        return result
+    return _with_sample(job, replace(result, failing_rows_sql=failing_sql), evidence.sample_sql or failing_sql)
 
 
 def plain(value: Any) -> Any:
@@ -148,17 +150,15 @@ def _meant_to_be_empty(job: Job) -> bool:
     )
 
 
-def _with_failing_rows(job: Job, result: CheckResult, sql: str) -> CheckResult:
+def _with_sample(job: Job, result: CheckResult, sample_sql: str) -> CheckResult:
     assert job.rows is not None
-    rows = job.rows.warehouse.rows(f"SELECT * FROM ({sql}\n) AS failing LIMIT {SAMPLE_ROWS}")
-    hidden = job.mask.hidden(rows[0] if rows else columns_of(job.rows.warehouse, sql))
+    rows = job.rows.warehouse.rows(f"SELECT * FROM ({sample_sql}\n) AS failing LIMIT {SAMPLE_ROWS}")
+    hidden = job.mask.hidden(rows[0] if rows else columns_of(job.rows.warehouse, sample_sql))
     sample = tuple({name: MASK if name in hidden else plain(value) for name, value in row.items()} for row in rows)
     message = result.message
     if job.mask.lost:
         message += f" All values are masked, since the masked column {job.mask.lost[0]} is not in the data."
-    return replace(
-        result, sample=sample, failing_rows_sql=sql, masked_columns=hidden, hold=job.check.hold, message=message.strip()
-    )
+    return replace(result, sample=sample, masked_columns=hidden, hold=job.check.hold, message=message.strip())
 
 
 def _why_failed(job: Job, result: CheckResult) -> str:
