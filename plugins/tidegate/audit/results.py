@@ -108,7 +108,7 @@ def judged(job: Job, found: ExpectationValidationResult, evidence: Evidence) -> 
     result = replace(result, message=note or _why_failed(job, result))
     if not failing_sql or result.failed_rows == 0:
         return result
-    return _with_sample(job, replace(result, failing_rows_sql=failing_sql), evidence.sample_sql or failing_sql)
+    return _with_sample(job, replace(result, failing_rows_sql=failing_sql), evidence.sample_rows_sql or failing_sql)
 
 
 def plain(value: Any) -> Any:
