@@ -75,6 +75,15 @@ def test_columns_of_text_are_compared_and_filtered_as_values(db):
     assert db.judge(batch, gxe.ExpectColumnValuesToNotBeNull(column="b", row_condition=Where("a") > 9)) == (True, 0, 1)
 
 
+def test_long_ids_in_text_stay_apart(db):
+    first = 2**60
+    batch = db.batch(f"SELECT ({first} + range)::TEXT AS a, {first} AS b FROM range(3)")
+    assert db.judge(batch, gxe.ExpectColumnValuesToBeInSet(column="a", value_set=[first, 1])) == (False, 2, 3)
+    assert db.judge(batch, gxe.ExpectColumnPairValuesToBeEqual(column_A="a", column_B="b")) == (False, 2, 3)
+    assert db.judge(batch, gxe.ExpectColumnValuesToBeIncreasing(column="a", strictly=True)) == (True, 0, 3)
+    assert db.judge(batch, gxe.ExpectTableRowCountToEqual(value=1, row_condition=Where("a") == first))[0]
+
+
 def test_text_is_summed_exactly(db):
     batch = db.batch("FROM (VALUES ('0.1', '0.2'), ('1e-1', ' 0.2'), ('0.1', '0.2000000000001')) t(a, b)")
     assert db.judge(batch, gxe.ExpectMulticolumnSumToEqual(column_list=["a", "b"], sum_total=0.3)) == (False, 1, 3)

@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from great_expectations.datasource.fluent.interfaces import TestConnectionError as CannotConnect
 from great_expectations.datasource.fluent.sql_datasource import SqlAddBatchDefinitionError
 
+from tests.gx_duckdb.catalogue import PAGE
+
 DAYS = "SELECT DATE '2023-12-01' + range::INT AS day FROM range(100) UNION ALL SELECT NULL"
 
 
@@ -32,6 +34,18 @@ def test_a_file_is_only_read_and_is_free_between_validations(db, path):
     assert row_count(batch) == 100
     with source.get_engine().connect() as connection, pytest.raises(sa.exc.DBAPIError, match="read-only"):
         connection.exec_driver_sql("DROP VIEW recent")
+
+
+@pytest.mark.filterwarnings("ignore:`schema_name` is deprecated")
+def test_the_example_in_the_docs(path, monkeypatch, capsys):
+    monkeypatch.chdir(path.rename(path.with_name("warehouse.duckdb")).parent)
+    exec(PAGE.read_text(encoding="utf-8").split("```")[1].removeprefix("python"), {})
+    assert capsys.readouterr().out == "True 0 29\n"
+
+
+def test_settings_in_the_address_apply(db, path):
+    source = db.context.data_sources.add_duckdb(name="file", connection_string=f"duckdb:///{path}?threads=1")
+    assert source.get_execution_engine().rows("SELECT current_setting('threads') AS n") == [{"n": 1}]
 
 
 def test_a_missing_file_table_or_date_column_is_refused(db, path):

@@ -76,6 +76,7 @@ def test_result_formats_show_values_keys_rows_and_a_query(db):
     assert db.fetch(result["unexpected_index_query"]) == [(1, 1), (3, 1)]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_older_form_of_row_condition(db):
     with pytest.warns(DeprecationWarning):
         check = gxe.ExpectColumnValuesToBeNull(

@@ -83,6 +83,9 @@ def test_each_validation_sees_the_data_afresh(db):
 def test_repeated_keys_are_counted_exactly(db, repeated):
     batch = db.batch(f"{KEYS} UNION ALL ({KEYS} LIMIT {repeated}) UNION ALL VALUES ('v', NULL), ('v', NULL), (NULL, 1)")
     assert db.judge(batch, UNIQUE) == (False, 2 * repeated + 2, 60003 + repeated)
+    found = evidence(batch, batch.validate(UNIQUE))
+    sample = set(db.fetch(found.sample_rows_sql))
+    assert sample and sample <= set(db.fetch(found.failing_rows_sql))
 
 
 def test_a_key_that_is_only_suspected_does_not_fail(db, monkeypatch):

@@ -36,7 +36,7 @@ def _in_utc(value: date) -> datetime:
 class Moment(datetime):
     """Compares with a bound that is a date, or a time with or without a zone, where a datetime would raise."""
 
-    __lt__, __le__, __gt__, __ge__ = map(_ordering, (operator.lt, operator.le, operator.gt, operator.ge))  # type: ignore[assignment]
+    __lt__, __le__, __gt__, __ge__ = map(_ordering, (operator.lt, operator.le, operator.gt, operator.ge))
 
 
 def unconverted(domain: Domain, kind: Kind = Kind.NUMBER) -> Failures:
@@ -117,8 +117,11 @@ def quantiles(domain: Domain, fractions: list[float], interpolation: str) -> lis
 
 
 def distinct_count(domain: Domain, *where: str) -> int:
-    distinct = f"count(DISTINCT {domain.only(domain.column.value, *where)})"
-    return domain.measure(distinct, domain.counting(domain.not_skipped))[0]
+    """Kept out of the shared scan, where DuckDB would hold every other aggregate's input in memory for it."""
+    if not domain.count(domain.not_skipped):
+        return 0
+    distinct = domain.select(f"DISTINCT {domain.column.value} AS value", domain.not_skipped, *where)
+    return domain.scans.rows(f"SELECT count(*) AS n FROM ({distinct}) AS found")[0]["n"]
 
 
 def distinct_values(domain: Domain, *where: str, limit: int | None = None) -> list[Any]:

@@ -41,13 +41,11 @@ def dated(engine: "DuckDBExecutionEngine", spec: Mapping[str, Any], column_name:
     return whole, f"({moment} AT TIME ZONE 'UTC')" if whole.column.type.endswith("TIME ZONE") else moment
 
 
-def _periods(partitioner: Any, asset: Any) -> list[dict[str, Any]]:
-    engine = asset.datasource.get_execution_engine()
+def _periods(self: Any, sql_asset: Any) -> list[dict[str, Any]]:
+    engine = sql_asset.datasource.get_execution_engine()
     with engine.kept_open():
-        whole, moment = dated(engine, asset.spec, partitioner.column_name)
-        parts = ", ".join(
-            f'CAST(extract({part} FROM {moment}) AS INTEGER) AS "{part}"' for part in partitioner.param_names
-        )
+        whole, moment = dated(engine, sql_asset.spec, self.column_name)
+        parts = ", ".join(f'CAST(extract({part} FROM {moment}) AS INTEGER) AS "{part}"' for part in self.param_names)
         return engine.rows(whole.select(f"DISTINCT {parts}", f"extract(year FROM {moment}) IS NOT NULL"))
 
 

@@ -34,6 +34,8 @@ _KINDS = {
 _TIME = "[ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
 _WITHOUT_ZONE = f"^[0-9]{{4}}(-[0-9]{{2}}(-[0-9]{{2}}({_TIME})?)?)?$"
 _WITH_ZONE = f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}{_TIME}(Z| UTC|[+-][0-9]{{2}}(:?[0-9]{{2}})?)$"
+#: From here on, a float cannot tell neighbouring integers apart: long ids, for one.
+_LONG = 2**53
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,10 @@ class Column:
 
     def compare(self, operator: str, value: Any) -> str:
         kind, written = self._operand(value)
-        return f"{self.read_as(kind)} {operator} {written}"
+        compared = f"{self.read_as(kind)} {operator} {written}"
+        if self.kind is Kind.TEXT and _is_long(written):
+            return _exact_if_long(self, compared, f"{_whole(self)} {operator} {written}")
+        return compared
 
     def is_among(self, values: Iterable[Any]) -> str:
         """Unknown for text that does not convert, unless the set holds text too."""
@@ -104,8 +109,13 @@ class Column:
             except (TypeError, ValueError):
                 continue  # No value of this column can equal it.
             by_kind[kind].append(written)
-        found = any_of(is_in(self.read_as(kind), written) for kind, written in by_kind.items())
+        found = any_of(self._is_in(kind, written) for kind, written in by_kind.items())
         return f"coalesce({found}, FALSE)" if Kind.TEXT in by_kind and len(by_kind) > 1 else found
+
+    def _is_in(self, kind: Kind, literals: list[str]) -> str:
+        found = is_in(self.read_as(kind), literals)
+        long = list(filter(_is_long, literals)) if self.kind is Kind.TEXT else []
+        return _exact_if_long(self, found, is_in(_whole(self), long)) if long else found
 
     def _operand(self, value: Any) -> tuple[Kind, str]:
         """What to read the column as to compare it with a value, and the value as SQL."""
@@ -127,7 +137,7 @@ class Column:
         return isoparse(text) if self.kind is Kind.MOMENT else text
 
     def _number_literal(self, value: Any) -> str:
-        if abs(value) < 2**127 and value == int(value):
+        if abs(value) < (_LONG if isinstance(value, float) else 2**127) and value == int(value):
             return literal(int(value))
         if self.is_float or self.kind is Kind.TEXT:
             # A bare 0.1 is a decimal, whose cast can be one bit away from the column's own 0.1.
@@ -162,6 +172,19 @@ def _converted(text: str, kind: Kind) -> str:
     return f"CASE lower({text}) WHEN 'true' THEN TRUE WHEN 'false' THEN FALSE END"
 
 
+def _is_long(written: str) -> bool:
+    return written.lstrip("-").isdigit() and abs(int(written)) >= _LONG
+
+
+def _whole(column: Column) -> str:
+    return f"TRY_CAST({column.value} AS DECIMAL(38, 0))"
+
+
+def _exact_if_long(column: Column, as_floats: str, as_integers: str) -> str:
+    long = f"abs({column.number}) >= {_LONG} AND ({as_floats}) IS NOT NULL"
+    return f"coalesce(CASE WHEN {long} THEN {as_integers} END, {as_floats})"
+
+
 def is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
@@ -170,7 +193,11 @@ def compare_columns(left: Column, operator: str, right: Column) -> str:
     """Text is converted to the other column's kind. Two texts are equal as text, and ordered as numbers or dates."""
 
     def compared_as(kind: Kind) -> str:
-        return f"{left.read_as(kind)} {operator} {right.read_as(kind)}"
+        compared = f"{left.read_as(kind)} {operator} {right.read_as(kind)}"
+        if kind is not Kind.NUMBER or left.is_float or right.is_float:
+            return compared
+        text = left if left.kind is Kind.TEXT else right
+        return _exact_if_long(text, compared, f"{_whole(left)} {operator} {_whole(right)}")
 
     kinds = {left.kind, right.kind}
     if kinds == {Kind.TEXT} and operator not in ("=", "<>"):

@@ -46,7 +46,7 @@ _was_disabled, _registry_log.disabled = _registry_log.disabled, True
 
 
 class ExpectColumnQuantileValuesToBeBetween(_Corrected, gxe.ExpectColumnQuantileValuesToBeBetween):
-    __doc__ = gxe.ExpectColumnQuantileValuesToBeBetween.__doc__
+    __doc__ = str(gxe.ExpectColumnQuantileValuesToBeBetween.__doc__)
 
     def correct(self, metrics: dict[str, MetricConfiguration]) -> dict[str, MetricConfiguration]:
         """GX sets the quantiles after it has made the metric's id, so two checks on a column would share values."""
@@ -54,7 +54,7 @@ class ExpectColumnQuantileValuesToBeBetween(_Corrected, gxe.ExpectColumnQuantile
 
 
 class ExpectColumnPairValuesToBeInSet(_Corrected, gxe.ExpectColumnPairValuesToBeInSet):
-    __doc__ = gxe.ExpectColumnPairValuesToBeInSet.__doc__
+    __doc__ = str(gxe.ExpectColumnPairValuesToBeInSet.__doc__)
 
     def correct(self, metrics: dict[str, MetricConfiguration]) -> dict[str, MetricConfiguration]:
         """GX drops this type's row condition."""
@@ -63,7 +63,7 @@ class ExpectColumnPairValuesToBeInSet(_Corrected, gxe.ExpectColumnPairValuesToBe
 
 
 class ExpectColumnMostCommonValueToBeInSet(_Corrected, gxe.ExpectColumnMostCommonValueToBeInSet):
-    __doc__ = gxe.ExpectColumnMostCommonValueToBeInSet.__doc__
+    __doc__ = str(gxe.ExpectColumnMostCommonValueToBeInSet.__doc__)
 
     def correct(self, metrics: dict[str, MetricConfiguration]) -> dict[str, MetricConfiguration]:
         """A set of numbers makes this a numeric rule."""
@@ -71,7 +71,7 @@ class ExpectColumnMostCommonValueToBeInSet(_Corrected, gxe.ExpectColumnMostCommo
 
 
 class ExpectColumnKLDivergenceToBeLessThan(_Corrected, gxe.ExpectColumnKLDivergenceToBeLessThan):
-    __doc__ = gxe.ExpectColumnKLDivergenceToBeLessThan.__doc__
+    __doc__ = str(gxe.ExpectColumnKLDivergenceToBeLessThan.__doc__)
 
     def correct(self, metrics: dict[str, MetricConfiguration]) -> dict[str, MetricConfiguration]:
         """Text that does not convert falls in no bin, and would go unnoticed."""

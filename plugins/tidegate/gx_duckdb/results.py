@@ -32,6 +32,8 @@ class Evidence:
     failing_rows_sql: str | None
     #: A check of values met none. Row counts, schema checks and queries of violations can judge an empty batch.
     judged_nothing: bool
+    #: Selects only some of the failing rows, where that is much cheaper than a LIMIT on all of them.
+    sample_rows_sql: str | None = None
 
 
 def evidence(batch: Any, result: Any) -> Evidence:
@@ -69,7 +71,7 @@ def _gather(expectation: Any, domain: Domain, reported: dict[str, Any]) -> Evide
         rule = "column_values.in_set"
     if rule in RULE_NAMES:
         found = find_failures(rule, domain, options)
-        return Evidence(found.count, found.judged, found.sql, found.judged == 0)
+        return Evidence(found.count, found.judged, found.sql, found.judged == 0, found.sample_sql)
     if isinstance(expectation, gxe.UnexpectedRowsExpectation):
         found = query_failures(domain, str(expectation.unexpected_rows_query))
         return Evidence(found.count, domain.count(), found.sql, False)
@@ -111,7 +113,7 @@ def _of_users_rule(batch: Any, expectation: Any, domain: Domain) -> Evidence:
     engine.batch_manager.load_batch_list([batch])
     resolved, _ = MetricsCalculator(engine, show_progress_bars=False).compute_metrics([metric])
     engine.scans = domain.scans
-    failing = f"({engine.compile(resolved[metric.id][0])})"  # type: ignore[index]
+    failing = f"({engine.compile(resolved[metric.id][0])})"
     among = domain.not_skipped if getattr(provider, "filter_column_isnull", True) or len(domain.columns) > 1 else None
     judged = domain.scans.answer(lambda: domain.count(among))
     if getattr(function, "metric_fn_type", None) is not MetricPartialFunctionTypes.MAP_CONDITION_FN:

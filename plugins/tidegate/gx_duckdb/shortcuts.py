@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -28,7 +29,8 @@ class Shortcuts:
         hashed = f"hash({keys})"
         hashes, filled = np.empty(rows, np.uint64), 0
         with self._connect() as connection:
-            for chunk in connection.execute(select(hashed)).to_arrow_reader(_CHUNK):
+            reader: Any = connection.sql(select(hashed)).to_arrow_reader(_CHUNK)
+            for chunk in reader:
                 if filled + len(chunk) > rows:  # The query gave other rows when they were counted.
                     return "TRUE"
                 hashes[filled : filled + len(chunk)] = chunk.column(0).to_numpy()
