@@ -2,7 +2,7 @@
 
 import typer
 
-from tidegate.cli import check, demo, init, quarantine, run, status, validate
+from tidegate.cli import add, check, demo, init, profile, quarantine, run, status, up, validate
 
 app = typer.Typer(
     help="Great Expectations gates around dlt and dbt. Exit codes: 0 pass, 2 warning, 1 critical, 3 error.",
@@ -15,9 +15,12 @@ for command in (
     init.init,
     demo.demo,
     run.run,
+    up.up,
     status.status,
     validate.validate,
     check.check,
+    add.add,
+    profile.profile,
     run.rollback,
 ):
     app.command()(command)
