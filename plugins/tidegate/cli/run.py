@@ -119,7 +119,7 @@ class _StepHandler(logging.Handler):
 @contextmanager
 def showing_steps(to: "Console", *, every_check: bool = True) -> Iterator[None]:
     handler = _StepHandler(to, every_check)
-    loggers = [logging.getLogger(f"tidegate.{name}") for name in ("steps", "warehouse", "report")]
+    loggers = [logging.getLogger(f"tidegate.{name}") for name in ("steps", "ingest", "warehouse", "report")]
     for logger in loggers:
         logger.addHandler(handler)
     try:

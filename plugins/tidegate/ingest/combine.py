@@ -22,4 +22,11 @@ def combined_sql(warehouse: Warehouse, source: Source, months: tuple[str, ...], 
         month = f"COALESCE(substring(CAST(kept.{quote(str(source.period))} AS VARCHAR), 1, 7), '')"
         replaced.append(f"{month} IN ({', '.join(map(literal, months))})")
     kept = rows_where(select_all(live), f"NOT ({' AND '.join(replaced)})")
-    return stacked((live_columns, kept), (delivered_columns, select_all(delivered)))
+    # A column with no values has no type of its own, and must not turn the published one into text.
+    typed = {
+        name: kind
+        for name, kind in delivered_columns.items()
+        if live_columns.get(name, kind) == kind
+        or warehouse.count(rows_where(select_all(delivered), f"{quote(name)} IS NOT NULL"))
+    }
+    return stacked((live_columns, kept), (typed, select_all(delivered)))

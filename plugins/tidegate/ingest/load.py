@@ -42,6 +42,7 @@ class Loader:
     def __init__(self, table: str, stored: str, scratch: Path, cursor: str | None) -> None:
         self.stored, self.landed = stored, f"{stored}_dlt"
         self.table, self.folder = table, scratch / "dlt"
+        self.named: dict[str, None] = {}
         self._attach(destination=None)
         # Our own rule names the columns; dlt's would mangle every letter outside ASCII.
         self.schema = dlt.Schema(table, normalizers={"names": "direct", "json": None})
@@ -66,7 +67,12 @@ class Loader:
         if not isinstance(data, InWarehouse | Scan):
             data.max_table_nesting = 0
             with _errors_explained():
-                self._extract(data, self.landed)
+                self._extract(data.add_map(self._note_columns), self.landed)
+
+    def _note_columns(self, item: Any) -> Any:
+        """dlt forgets a column that is null in every row."""
+        self.named |= dict.fromkeys(item if isinstance(item, dict) else getattr(item, "column_names", ()))
+        return item
 
     def load(self, warehouse: Warehouse) -> bool:
         """Write what was extracted to the stored name. False if it held nothing, not even columns."""
@@ -106,7 +112,10 @@ class Loader:
         if self.landed not in warehouse.relations():
             return False
         seen = self.pipeline.default_schema.get_table_columns(self.landed.split(".")[1], include_incomplete=True)
-        columns = _as_delivered(list(seen), warehouse.columns(self.landed))
+        columns = _as_delivered(
+            list({self.schema.naming.normalize_identifier(str(n)): n for n in self.named} | seen),
+            warehouse.columns(self.landed),
+        )
         warehouse.create_table(self.stored, f"SELECT {columns} FROM {relation(self.landed)}")
         warehouse.drop(self.landed, "table")
         return True
@@ -151,7 +160,7 @@ def _explained(error: BaseException) -> TidegateError:
             cause = deeper
         else:
             break
+    kind = TidegateError if isinstance(cause, ValueError | TypeError | LookupError) else TemporaryError
+    message = f"The load failed, and the live data is unchanged. {type(cause).__name__}: {without_secrets(str(cause))}"
     # dlt passes on a failed job's error as text only.
-    return explain(cause if isinstance(cause, duckdb.Error) else duckdb.Error(str(cause))) or TemporaryError(
-        f"The load failed: {type(cause).__name__}: {without_secrets(str(cause))}"
-    )
+    return explain(cause if isinstance(cause, duckdb.Error) else duckdb.Error(str(cause))) or kind(message)

@@ -80,7 +80,8 @@ def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Kn
     months = delivery.months or tuple(filter(None, [delivery.month]))
     base = live if months or source.mode == "merge" else None
     delivered = f"{planned.stored}_new" if base else planned.stored
-    cursor = live.facts.get(CURSOR) if live and not run.full_refresh else None
+    # A load that replaces the table must start from the beginning, or it would lose the earlier rows.
+    cursor = base.facts.get(CURSOR) if base and not run.full_refresh else None
     loader = Loader(source.table, delivered, scratch, cursor)
     loader.extract(delivery.data)
     with run.ledger() as ledger:

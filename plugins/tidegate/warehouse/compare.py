@@ -1,9 +1,12 @@
 """SQL that compares and combines stored tables."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from tidegate.warehouse.base import Warehouse
 from tidegate.warehouse.sql import quote, relation
+
+NUMBER = re.compile(r"(U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|REAL|DOUBLE|DECIMAL|NUMERIC)\b(?!\[)", re.IGNORECASE)
 
 
 def select_all(name: str) -> str:
@@ -29,20 +32,21 @@ def rows_where(sql: str, condition: str) -> str:
 
 
 def stacked(*parts: tuple[Mapping[str, str], str]) -> str:
-    """Queries, each given with its columns' types, joined by name. No column is lost."""
-    types: dict[str, str] = {}
+    """Queries, each given with its columns' types, joined by name. No column or value is lost."""
+    types: dict[str, list[str]] = {}
     for columns, _ in parts:
         for name, kind in columns.items():
-            types[name] = kind if types.get(name, kind) == kind else "VARCHAR"
+            types.setdefault(name, []).append(kind)
+
+    def value(name: str, columns: Mapping[str, str]) -> str:
+        kinds = types[name]
+        agree = len(set(kinds)) == 1 or all(NUMBER.match(kind) for kind in kinds)
+        if name in columns and agree:
+            return quote(name)
+        return f"CAST({quote(name) if name in columns else 'NULL'} AS {kinds[0] if agree else 'VARCHAR'})"
 
     def aligned(columns: Mapping[str, str], sql: str) -> str:
-        selected = (
-            quote(name)
-            if columns.get(name) == kind
-            else f"CAST({quote(name) if name in columns else 'NULL'} AS {kind})"
-            for name, kind in types.items()
-        )
-        named = ", ".join(f"{value} AS {quote(name)}" for value, name in zip(selected, types, strict=True))
+        named = ", ".join(f"{value(name, columns)} AS {quote(name)}" for name in types)
         return f"SELECT {named} FROM ({sql}) AS part"
 
     return " UNION ALL ".join(aligned(columns, sql) for columns, sql in parts)

@@ -1,0 +1,156 @@
+import pytest
+
+from tests.pipeline import live_rates, rates_project, write_rates
+from tidegate.errors import TidegateError
+from tidegate.steps.gate import gate
+from tidegate.steps.ingest import ingest
+from tidegate.steps.publish import publish, quarantine
+
+GOOD = {"north": 5, "south": 6}
+
+
+def test_a_warning_is_published_and_a_critical_failure_is_held(rates):
+    write_rates(rates, north=5, south=16)
+    assert rates.deliver("rates").outcome == "warning"
+    write_rates(rates, north=64, south=6)
+    result = rates.deliver("rates")
+
+    assert result.outcome == "critical"
+    assert "R1" in result.message and "1 of 2 rows" in result.message
+    assert live_rates(rates) == {"north": 5, "south": 16}
+    (name,) = rates.quarantined()
+    assert (
+        rates.rows(f"FROM raw_quarantine.{name}")
+        == rates.rows("FROM raw_incoming.rates")
+        == [("north", "64"), ("south", "6")]
+    )
+
+
+def test_a_candidate_is_not_visible_before_its_gate(rates):
+    write_rates(rates, north=7)
+    load = ingest(rates.run(), "rates")
+
+    with pytest.raises(TidegateError, match="has not passed its gate"):
+        publish(rates.run(), load.load_id)
+    assert live_rates(rates) == GOOD
+
+
+def test_a_failed_load_cannot_be_published_nor_a_good_one_quarantined(rates):
+    write_rates(rates, north=64)
+    with pytest.raises(TidegateError, match="has not passed its gate"):
+        publish(rates.run(), rates.deliver("rates").load_id)
+    write_rates(rates, north=7)
+    with pytest.raises(TidegateError, match="has not failed its gate"):
+        quarantine(rates.run(), rates.deliver("rates").load_id)
+
+
+def test_an_unchanged_file_is_neither_loaded_nor_audited_again(rates):
+    before = rates.rows("SELECT (SELECT count(*) FROM tidegate.loads), (SELECT count(*) FROM tidegate.audits)")
+    result = rates.deliver("rates")
+
+    assert (result.outcome, result.publish_id) == ("pass", None)
+    assert rates.rows("SELECT (SELECT count(*) FROM tidegate.loads), (SELECT count(*) FROM tidegate.audits)") == before
+
+
+def test_a_held_file_stays_critical_and_is_quarantined_once_until_its_spec_changes(rates):
+    write_rates(rates, north=64)
+    assert [rates.deliver("rates").outcome for _ in range(2)] == ["critical", "critical"]
+    assert len(rates.quarantined()) == 1
+    assert rates.close()["rates"].outcome == "critical"
+
+    rates.edit("gx/specs/incoming/rates.yml", "max_value: 50", "max_value: 70")
+    assert rates.deliver("rates").outcome == "warning"
+    assert live_rates(rates) == {"north": 64}
+    assert rates.value("SELECT count(*) FROM tidegate.loads") == 2
+    assert rates.close() == {}
+
+
+def test_a_source_that_goes_back_to_the_live_file_ends_the_incident(rates):
+    write_rates(rates, north=64)
+    rates.deliver("rates")
+    write_rates(rates, **GOOD)
+
+    assert rates.deliver("rates").outcome == "pass"
+    assert rates.close() == {}
+
+
+def test_a_stricter_spec_flags_live_data_and_quarantines_nothing(rates):
+    rates.edit("gx/specs/incoming/rates.yml", "max_value: 50", "max_value: 5")
+    result = rates.deliver("rates")
+
+    assert result.outcome == "critical" and "already live" in result.message
+    assert rates.quarantined() == []
+
+
+def test_a_file_with_only_its_header_is_quarantined(rates):
+    write_rates(rates)
+    result = rates.deliver("rates")
+
+    assert result.outcome == "critical" and "Judged nothing" in result.message
+    assert live_rates(rates) == GOOD
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        {"type": "ExpectColumnValuesToNotBeNull", "kwargs": {"column": "rtae"}},
+        {"type": "UnexpectedRowsExpectation", "kwargs": {"unexpected_rows_query": "SELECT nosuch(1) FROM {batch}"}},
+    ],
+)
+def test_a_broken_warning_rule_is_an_error_that_publishes_nothing(tmp_path, broken):
+    pipeline = rates_project(tmp_path, warning=[broken | {"meta": {"plan_id": "W9"}}])
+    write_rates(pipeline, **GOOD)
+    result = pipeline.deliver("rates")
+
+    assert result.outcome == "error" and "W9" in result.message
+    assert pipeline.names("raw_dlt") == pipeline.quarantined() == []
+
+
+def test_a_blank_column_passes_and_a_renamed_one_is_held_showing_both_names(tmp_path):
+    columns = {"type": "ExpectTableColumnsToMatchSet", "kwargs": {"column_set": ["place", "rate", "note"]}}
+    pipeline = rates_project(tmp_path, critical=[columns])
+    outcomes = []
+    for text in ("place,rate,note\na,1,\n", "place,rate,remark\na,2,\n", "place,rate,note\na,3,\n"):
+        pipeline.write("rates.csv", text)
+        outcomes.append(pipeline.deliver("rates"))
+
+    assert [result.outcome for result in outcomes] == ["pass", "critical", "pass"]
+    assert "note" in outcomes[1].message and "remark" in outcomes[1].message
+    assert pipeline.rows("FROM raw_dlt.rates") == [("a", "3", None)]
+
+
+def test_a_source_with_no_live_spec_says_what_to_do(rates):
+    (rates.root / "gx/specs/incoming/rates.yml").rename(rates.root / "gx/specs/drafts/rates.yml")
+    with pytest.raises(TidegateError, match="no live spec.*gx/specs/drafts/"):
+        rates.deliver("rates")
+
+
+def test_an_older_candidate_never_replaces_a_newer_one(rates):
+    write_rates(rates, north=7)
+    older = gate(rates.run(), ingest(rates.run(), "rates").load_id)
+    write_rates(rates, north=8)
+    rates.deliver("rates")
+
+    assert not publish(rates.run(), older.publish_id).published
+    assert live_rates(rates) == {"north": 8}
+
+
+def test_an_older_failure_opens_no_incident_once_a_newer_load_is_live(rates):
+    write_rates(rates, north=64)
+    older = gate(rates.run(), ingest(rates.run(), "rates").load_id)
+    write_rates(rates, north=8)
+    rates.deliver("rates")
+    quarantine(rates.run(), older.load_id)
+
+    assert rates.close() == {}
+
+
+def test_a_name_changed_behind_its_back_is_reported_and_restored(rates):
+    rates.execute("DROP VIEW raw_dlt.rates; CREATE TABLE raw_dlt.rates AS SELECT 'x' AS place, '99' AS rate")
+    told = rates.close()["rates"]
+
+    assert told.outcome == "warning" and "raw_dlt.rates changed outside Tidegate" in told.message
+    assert live_rates(rates) == GOOD
+    (kept,) = rates.names("raw_dlt.rates__before_")
+    assert rates.rows(f"FROM {kept}") == [("x", "99")]
+    assert rates.close() == {}
