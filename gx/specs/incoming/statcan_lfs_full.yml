@@ -8,30 +8,25 @@ series: {key: [vector], period: ref_date, value: value}
 x-adjusted: &adjusted
   column: labour_force_characteristics
   within: [geo, gender, age_group, data_type]
-  where_sql: statistics = 'Estimate' AND data_type = 'Seasonally adjusted'
+  where_sql: statistics = 'Estimate'
+  cells_sql: data_type = 'Seasonally adjusted'
   rounded_to: 0.1
   # Identities find their members by label. One is required; a relabelling of the others is only a warning.
   optional: true
 x-not-adjusted: &not-adjusted
   <<: *adjusted
-  where_sql: statistics = 'Estimate' AND data_type <> 'Seasonally adjusted'
-x-adjusted-levels: &adjusted-levels
-  where_sql: >-
-    statistics = 'Estimate' AND data_type = 'Seasonally adjusted' AND labour_force_characteristics NOT LIKE '% rate'
-  rounded_to: 0.1
-  optional: true
-x-not-adjusted-levels: &not-adjusted-levels
-  <<: *adjusted-levels
-  where_sql: >-
-    statistics = 'Estimate' AND data_type <> 'Seasonally adjusted' AND labour_force_characteristics NOT LIKE '% rate'
+  cells_sql: data_type <> 'Seasonally adjusted'
+x-levels: &levels statistics = 'Estimate' AND labour_force_characteristics NOT LIKE '% rate'
 x-genders: &genders
   column: gender
   within: [geo, labour_force_characteristics, age_group, data_type]
+  where_sql: *levels
   total: Total - Gender
   parts: [Men+, Women+]
 x-provinces: &provinces
   column: geo
   within: [labour_force_characteristics, gender, age_group, data_type]
+  where_sql: *levels
   total: Canada
   parts:
     [Newfoundland and Labrador, Prince Edward Island, Nova Scotia, New Brunswick, Quebec, Ontario, Manitoba,
@@ -84,10 +79,10 @@ critical:
     kwargs: {<<: *adjusted, total: Employment, parts: [Full-time employment, Part-time employment]}
     meta: {plan_id: B13, dimension: consistency, rationale: Work is full-time or part-time.}
   - type: ExpectPartsToSumToTotal
-    kwargs: {<<: [*adjusted-levels, *genders]}
+    kwargs: {<<: [*genders, *adjusted]}
     meta: {plan_id: B14, dimension: consistency, rationale: Everyone is counted in one of the two.}
   - type: ExpectPartsToSumToTotal
-    kwargs: {<<: [*adjusted-levels, *provinces]}
+    kwargs: {<<: [*provinces, *adjusted]}
     meta: {plan_id: B15, dimension: consistency, rationale: The survey's Canada is the ten provinces.}
   - type: ExpectColumnsToMatchPublished
     kwargs: {allow_added: true, renamed: {sex: gender}}
@@ -189,10 +184,10 @@ warning:
     kwargs: {<<: *not-adjusted, total: Employment, parts: [Full-time employment, Part-time employment]}
     meta: {plan_id: B44, dimension: consistency, rationale: Work is full-time or part-time.}
   - type: ExpectPartsToSumToTotal
-    kwargs: {<<: [*not-adjusted-levels, *genders]}
+    kwargs: {<<: [*genders, *not-adjusted]}
     meta: {plan_id: B45, dimension: consistency, rationale: Everyone is counted in one of the two.}
   - type: ExpectPartsToSumToTotal
-    kwargs: {<<: [*not-adjusted-levels, *provinces]}
+    kwargs: {<<: [*provinces, *not-adjusted]}
     meta: {plan_id: B46, dimension: consistency, rationale: The survey's Canada is the ten provinces.}
   - type: ExpectColumnsToMatchPublished
     meta: {plan_id: B47, dimension: schema, rationale: A new column may be a new dimension.}

@@ -70,11 +70,11 @@ class Comparison:
         return keys + [f"{sql} AS {quote(own.get(name) or name)}" for name, sql in others.items()]
 
     def chosen(self, where: str | None, *, among_published: bool = False) -> str:
-        """A condition on `series`: some row of it meets `where`."""
+        """A condition on `series`: its newest row meets `where`."""
         if where is None:
             return "TRUE"
-        table = self.published if among_published else self.candidate
-        return f"series IN (SELECT DISTINCT {self._series_id} FROM {table} AS tg_row WHERE ({where}\n))"
+        table = "tg_published_ends" if among_published else "tg_candidate_ends"
+        return f"series IN (SELECT {self._series_id} FROM {table} AS tg_row WHERE ({where}\n))"
 
     def rows(self, table: str | None, *more: str) -> str:
         value = number(self.value) if self.value else "CAST(NULL AS DOUBLE)"
@@ -97,19 +97,11 @@ class Comparison:
     def newest(self, columns: Iterable[str]) -> str:
         """Each series' newest row in both loads. Column number n of `columns` is text, in label_n and published_n."""
         labels = [f"coalesce({text(name)}, '') AS label_{index}" for index, name in enumerate(columns)]
-
-        def side(table: str | None, series: str) -> str:
-            return f"""(
-                SELECT tg_all.* FROM {self.rows(table, *labels)} AS tg_all
-                JOIN {series} AS ends ON ends.series = tg_all.series AND ends.last_period = tg_all.period
-                WHERE tg_all.period IN (SELECT last_period FROM {series})
-            )"""
-
         published = "".join(f", was.label_{index} AS published_{index}" for index in range(len(labels)))
         return f"""(
             SELECT came.*, was.period AS published_period, was.value AS published_value{published}
-            FROM {side(self.candidate, "tg_candidate_series")} AS came
-            JOIN {side(self.published, "tg_published_series")} AS was ON was.series = came.series
+            FROM {self.rows("tg_candidate_ends", *labels)} AS came
+            JOIN {self.rows("tg_published_ends", *labels)} AS was ON was.series = came.series
         ) AS tg_newest"""
 
     @cached_property
@@ -146,6 +138,15 @@ class Comparison:
                 ) AS tg_grouped
             ) AS tg_dated"""
 
+    def _ends(self, table: str | None, series: str) -> str:
+        """Each series' newest row, whole. The filter on the period alone lets an engine skip most of the table."""
+        return f"""
+            SELECT tg_row.* FROM (
+                SELECT * FROM {table} AS tg_row WHERE {text(self.period)} IN (SELECT last_period FROM {series})
+            ) AS tg_row
+            JOIN (SELECT series AS tg_id, last_period AS tg_last FROM {series}) AS tg_end
+                ON tg_id = {self._series_id} AND tg_last = {text(self.period)}"""
+
     @cached_property
     def _relations(self) -> dict[str, str]:
         """Each reads only those before it."""
@@ -159,6 +160,8 @@ class Comparison:
                 WHERE came.period IS NULL OR came.row_count <> was.row_count OR came.digest <> was.digest""",
             "tg_candidate_series": self._series(self.candidate),
             "tg_published_series": self._series(self.published),
+            "tg_candidate_ends": self._ends(self.candidate, "tg_candidate_series"),
+            "tg_published_ends": self._ends(self.published, "tg_published_series"),
             # The published series, and what became of each.
             "tg_series": f"""
                 SELECT was.series, {self._keys("was.{k}")} was.last_period AS published_period,

@@ -132,7 +132,7 @@ class SeriesExpectation(ProbingExpectation, ABC):
     key: list[str] = []  # noqa: RUF012  (pydantic copies defaults)
     period: str
     value: str | None = None
-    #: Judge only the series that have a row which meets this condition.
+    #: Judge only the series whose newest row meets this condition.
     where_sql: str | None = None
 
     needs_value: ClassVar[bool] = False

@@ -1,25 +1,44 @@
 """What was published must still be there, and still say the same."""
 
-from typing import ClassVar
+from abc import ABC
+from dataclasses import replace
+from typing import Any, ClassVar
 
 from great_expectations.compatibility import pydantic
 
 from tidegate.audit.comparison import Comparison
-from tidegate.audit.expectations.base import Loads, SeriesExpectation
+from tidegate.audit.expectations.base import Loads, Result, SeriesExpectation
 from tidegate.audit.expectations.probes import Probe, apart
+from tidegate.warehouse.sql import literal
+
+#: Past this many rows, a second join just to show five of them is too dear.
+_LARGE = 1_000_000
 
 
-def _past(comparison: Comparison, chosen: str, failing: str) -> Probe:
+class PastRowsExpectation(SeriesExpectation, ABC):
     """Rows in periods that did not change are judged by their digests, and so count as judged."""
-    values = {"value": "value", "published_value": "published_value"} if comparison.value else {}
-    return Probe(
-        comparison=comparison,
-        source=comparison.past,
-        judged=chosen,
-        failing=failing,
-        shown=comparison.named(period="period", **values),
-        also={"judged": f"(SELECT sum(CASE WHEN {chosen} THEN published_rows END) FROM tg_series)"},
-    )
+
+    def _past(self, comparison: Comparison, chosen: str, failing: str) -> Probe:
+        values = {"value": "value", "published_value": "published_value"} if comparison.value else {}
+        return Probe(
+            comparison=comparison,
+            source=comparison.past,
+            judged=chosen,
+            failing=failing,
+            shown=comparison.named(period="period", **values),
+            also={
+                "judged": f"(SELECT sum(CASE WHEN {chosen} THEN published_rows END) FROM tg_series)",
+                "joined": "count(*)",
+                "period": f"max(CASE WHEN {failing} AND {chosen} THEN period END)",
+            },
+        )
+
+    def conclude(self, probe: Probe, counts: dict[str, Any]) -> Result:
+        found = super().conclude(probe, counts)
+        if counts["failed"] and counts["joined"] > _LARGE:
+            one_period = replace(probe, judged=f"period = {literal(counts['period'])} AND {probe.judged}")
+            found["result"]["details"]["sample_rows_sql"] = one_period.failing_rows_sql
+        return found
 
 
 class ExpectSeriesToBeKept(SeriesExpectation):
@@ -36,7 +55,7 @@ class ExpectSeriesToBeKept(SeriesExpectation):
         )
 
 
-class ExpectHistoryToBeKept(SeriesExpectation):
+class ExpectHistoryToBeKept(PastRowsExpectation):
     """A row that was published blank may go: nothing is lost with it."""
 
     description: str | None = "Every published value still has its row."
@@ -44,10 +63,10 @@ class ExpectHistoryToBeKept(SeriesExpectation):
 
     def compare(self, comparison: Comparison, loads: Loads) -> Probe:
         gone = "NOT kept AND published_value IS NOT NULL" if self.value else "NOT kept"
-        return _past(comparison, comparison.chosen(self.where_sql, among_published=True), gone)
+        return self._past(comparison, comparison.chosen(self.where_sql, among_published=True), gone)
 
 
-class ExpectPastValuesToMatchPublished(SeriesExpectation):
+class ExpectPastValuesToMatchPublished(PastRowsExpectation):
     """A revision fails if it is over `slack` and also beyond `factor`, up or down. So does one to zero or past it."""
 
     description: str | None = "No published value is rewritten beyond the tolerance."
@@ -58,14 +77,14 @@ class ExpectPastValuesToMatchPublished(SeriesExpectation):
 
     def compare(self, comparison: Comparison, loads: Loads) -> Probe:
         rewritten = apart("value", "published_value", self.factor, self.slack, signed=True)
-        return _past(comparison, comparison.chosen(self.where_sql), rewritten)
+        return self._past(comparison, comparison.chosen(self.where_sql), rewritten)
 
 
-class ExpectPastValuesNotToTurnNull(SeriesExpectation):
+class ExpectPastValuesNotToTurnNull(PastRowsExpectation):
     description: str | None = "No published value has turned blank."
     fault: ClassVar[str] = "published values are now blank, or no number"
     needs_value: ClassVar[bool] = True
 
     def compare(self, comparison: Comparison, loads: Loads) -> Probe:
         blanked = "kept AND value IS NULL AND published_value IS NOT NULL"
-        return _past(comparison, comparison.chosen(self.where_sql), blanked)
+        return self._past(comparison, comparison.chosen(self.where_sql), blanked)

@@ -19,6 +19,8 @@ class IdentityExpectation(ValueExpectation, ABC):
     column: str
     #: With the period, the columns that make a cell, in which each member has one row.
     within: list[str] = []  # noqa: RUF012  (pydantic copies defaults)
+    #: Judge only the cells that meet this condition on `within`. Unlike `where_sql`, it needs no pivot of its own.
+    cells_sql: str | None = None
     #: The unit to which the figures are rounded.
     rounded_to: float = pydantic.Field(ge=0)
 
@@ -45,7 +47,9 @@ class IdentityExpectation(ValueExpectation, ABC):
                 *(f"{pick('tg_value', member)} AS {quote(member)}" for member in members),
                 *(f"{pick(quote(name), members[0])} AS {alias}" for name, alias in key_names.items()),
             ],
-            judged=" AND ".join(f"{quote(member)} IS NOT NULL" for member in members),
+            judged=" AND ".join(
+                [f"({self.cells_sql or 'TRUE'}\n)", *(f"{quote(name)} IS NOT NULL" for name in members)]
+            ),
             failing=failing,
             shown=[
                 *(f"{alias} AS {quote(name)}" for name, alias in key_names.items()),

@@ -35,12 +35,14 @@ class ExpectPeriodsToBeReadable(SeriesExpectation):
         wrong = "day IS NULL"
         if comparison.published:
             wrong += f" OR {form} NOT IN (SELECT {form} FROM tg_published_periods WHERE period IS NOT NULL)"
+        chosen = comparison.chosen(self.where_sql)
         return Probe(
             comparison=comparison,
-            source=f"{comparison.rows(comparison.candidate)} AS tg_all",
-            judged=comparison.chosen(self.where_sql),
-            failing=f"period IS NULL OR period IN (SELECT period FROM tg_candidate_periods WHERE {wrong})",
+            source=f"""{comparison.rows(comparison.candidate)} AS tg_all
+                WHERE coalesce(period, '') IN (SELECT coalesce(period, '') FROM tg_candidate_periods WHERE {wrong})""",
+            failing=chosen,
             shown=comparison.named(period="period"),
+            also={"judged": f"(SELECT sum(row_count) FROM tg_candidate_series WHERE {chosen})"},
         )
 
 
