@@ -2,7 +2,7 @@
 
 import typer
 
-from tidegate.cli import add, check, demo, init, profile, quarantine, run, status, up, validate
+from tidegate.cli import add, check, demo, drill, init, profile, quarantine, run, status, up, validate
 
 app = typer.Typer(
     help="Great Expectations gates around dlt and dbt. Exit codes: 0 pass, 2 warning, 1 critical, 3 error.",
@@ -21,6 +21,7 @@ for command in (
     check.check,
     add.add,
     profile.profile,
+    drill.drill,
     run.rollback,
 ):
     app.command()(command)

@@ -1,0 +1,124 @@
+"""Puts faults through a table's real gate, in a scratch warehouse. The live one is only read, and only to copy it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tidegate.audit.drill.score import Score, Trial, score
+from tidegate.audit.drill.target import BASELINE, Target
+from tidegate.errors import TidegateError, nearest
+from tidegate.scratch import scratch_folder
+from tidegate.specs import Spec
+from tidegate.specs.model import columns_in
+from tidegate.steps.judge import audit_load, verdict_on
+from tidegate.steps.run import Run
+from tidegate.verdict import Verdict
+from tidegate.warehouse.compare import select_all
+from tidegate.warehouse.duckdb import DuckDBWarehouse
+from tidegate.warehouse.ledger import Ledger
+from tidegate.warehouse.names import INCOMING, MARTS, PUBLISHED
+from tidegate.warehouse.records import Decision, Load, new_id, now
+from tidegate.warehouse.sql import literal
+
+CANDIDATE, EARLIER = "tidegate_drill.candidate", "tidegate_drill.earlier"
+_UNIQUE = {"expectcolumnvaluestobeunique", "expectcompoundcolumnstobeunique"}
+
+
+@dataclass(frozen=True)
+class Gated:
+    #: The raw table whose gate judges it, or MARTS.
+    gate: str
+    public: str
+    specs: tuple[Spec, ...]
+
+
+def drill(run: Run, name: str, seeds: Sequence[int], on_trial: Callable[[Trial], None] = lambda _: None) -> Score:
+    """`name` is a source's table, or a table that warehouse specs judge."""
+    gated = _gated(run, name)
+    run.validate_specs(gated.specs)
+    with scratch_folder(run.project.work_dir) as scratch:
+        files, facts = _export(run, gated, scratch)
+        drilling = replace(run)
+        drilling.warehouse, drilling.specs = DuckDBWarehouse(scratch / "drill.duckdb"), run.specs
+        with drilling.ledger() as ledger:
+            for table, file in files.items():
+                ledger.warehouse.create_view(table, f"SELECT * FROM read_parquet({literal(file)})")
+            target = _target(drilling, gated, EARLIER if EARLIER in files else None)
+            return score(target, _gate(drilling, ledger, gated, facts), seeds, on_trial)
+
+
+def _gated(run: Run, name: str) -> Gated:
+    for table in run.sources:
+        if name in (table, f"incoming_{table}", f"{INCOMING}.{table}"):
+            if not run.specs_for(table):
+                raise TidegateError(f"{table} has no live spec to drill. Draft one with `tidegate profile {table}`.")
+            return Gated(table, f"{PUBLISHED}.{table}", run.specs_for(table))
+    read = sorted({table for spec in run.specs.for_marts() for table in spec.reads})
+    names = {table.partition(".")[2]: table for table in read} | {table: table for table in read}
+    names |= {known: str(asset.table).lower() for known, asset in run.specs.assets.items() if asset.reads & {*read}}
+    if names.get(name) not in read:
+        known = [*run.sources, *(known for known, table in names.items() if table in read)]
+        raise TidegateError(f"{name} is no gated table, so nothing was drilled. {nearest(name, known)}")
+    return Gated(MARTS, names[name], tuple(spec for spec in run.specs.for_marts() if names[name] in spec.reads))
+
+
+def _export(run: Run, gated: Gated, scratch: Path) -> tuple[dict[str, Path], dict[str, Any]]:
+    """A Parquet file of each table that the gate reads, by its name, and the live load's facts."""
+    with run.warehouse.open(read_only=True) as warehouse:
+        ledger, stored = Ledger(warehouse), set(map(str.lower, warehouse.relations()))
+        loads = ledger.loads(ledger.history(gated.gate).published) if ledger.exists() else []
+        live = ledger.live(gated.gate) if loads else None
+        # A build's staging models have no public views, so they are found through the ledger.
+        places = {name: name for spec in gated.specs for name in spec.reads}
+        places |= {public.lower(): name for public, name in (live.relations if live else {}).items()}
+        if places.get(gated.public, "").lower() not in stored:
+            raise TidegateError(f"{gated.public} is not published, so there is nothing to drill. Run `tidegate run`.")
+        if not warehouse.count(f"{select_all(places[gated.public])} LIMIT 1"):
+            raise TidegateError(f"{gated.public} has no rows, so there is nothing to drill.")
+        needed = {gated.public}.union(*(spec.reads for spec in gated.specs)) - {f"{INCOMING}.{gated.gate}"}
+        tables = {name: places[name] for name in sorted(needed) if places[name].lower() in stored}
+        older = (load.relations.get(gated.public) for load in loads if live and load.load_id < live.load_id)
+        if earlier := next((name for name in older if name and name.lower() in stored), None):
+            tables[EARLIER] = earlier
+        files = {name: scratch / f"{number}.parquet" for number, name in enumerate(tables)}
+        for name, file in files.items():
+            warehouse.export(select_all(tables[name]), file)
+        return files, dict(live.facts) if live and gated.gate != MARTS else {}
+
+
+def _target(run: Run, gated: Gated, earlier: str | None) -> Target:
+    own = [
+        spec for spec in gated.specs if (spec.asset.table or "").lower() in (gated.public, f"{INCOMING}.{gated.gate}")
+    ]
+    series = next((spec.series for spec in own if spec.series and spec.series.period), None)
+    checks = [check for spec in own for check in spec.checks]
+    unique = (columns_in(check.kwargs) for check in checks if check.type.replace("_", "").lower() in _UNIQUE)
+    key = (gated.gate != MARTS and run.source(gated.gate).key) or next(unique, ())
+    present = set(map(str.lower, run.warehouse.columns(gated.public)))
+    for name in (*key, *((*series.key, series.period, series.value) if series else ())):
+        if name and name.lower() not in present:
+            raise TidegateError(f"{gated.public} has no column {name}. Nothing was drilled. {nearest(name, present)}")
+    apart = any(check.hold == "series" for check in checks)
+    return Target.of(run.warehouse, select_all(gated.public), series, key, earlier, apart, run.masked_columns)
+
+
+def _gate(run: Run, ledger: Ledger, gated: Gated, facts: dict[str, Any]) -> Callable[[str], Verdict]:
+    def load_of(stored: str, **fields: Any) -> Load:
+        return Load(
+            load_id=new_id(), table_name=gated.gate, fetched_at=now(), relations={gated.public: stored}, **fields
+        )
+
+    base = load_of(BASELINE)
+    ledger.append(base)
+    ledger.decide(Decision(table_name=gated.gate, load_id=base.load_id, action="publish"))
+    candidate = load_of(CANDIDATE, base_id=base.load_id, facts=facts)
+
+    def judge(sql: str) -> Verdict:
+        ledger.warehouse.drop(CANDIDATE, "table")
+        ledger.warehouse.create_table(CANDIDATE, sql)
+        if gated.gate == MARTS:  # dbt's tests need a build, so only the specs judge a mart.
+            return Verdict(audit_load(run, ledger, candidate, gated.specs))
+        return verdict_on(run, ledger, candidate)
+
+    return judge
