@@ -1,0 +1,127 @@
+import os
+import sys
+import time
+from uuid import uuid4
+
+import pytest
+import requests
+
+from tests.buckets import BUCKET, gcs_emulator, s3_emulator
+from tidegate.errors import TemporaryError, TidegateError
+from tidegate.report import bucket
+from tidegate.report.bucket import read, sync
+
+pytestmark = pytest.mark.xdist_group("buckets")
+SITE = {"index.html": "front", "tables/a.html": "é", "results/1.html": "one", "site.css": "p {}", "rows.csv": "a\r\n"}
+
+
+@pytest.fixture(scope="module", params=["gs", "s3"])
+def server(request):
+    with {"gs": gcs_emulator, "s3": s3_emulator}[request.param]() as address:
+        yield request.param, address
+
+
+@pytest.fixture
+def url(server):
+    return f"{server[0]}://{BUCKET}/{uuid4().hex}"
+
+
+def write(folder, files, age=0):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+        os.utime(folder / name, (time.time() - age,) * 2)
+    return folder
+
+
+def contents(url):
+    with bucket._opened(url) as opened:
+        return {name: opened.read(name).decode() for name in opened.versions()}
+
+
+def put(url, name, text):
+    with bucket._opened(url) as opened:
+        opened.write(name, text.encode())
+
+
+def test_the_site_arrives_with_its_content_types_and_stays_private(tmp_path, server, url):
+    write(tmp_path, SITE | {".lock": "", ".drafts/x.html": ""})
+    (tmp_path / "link.html").symlink_to(tmp_path / ".lock")
+    sync(tmp_path, url)
+    assert contents(url) == SITE
+    assert read(url, "tables/a.html") == "é".encode()
+    for name, kind in {"index.html": "text/html", "site.css": "text/css", "rows.csv": "text/csv"}.items():
+        with bucket._opened(url) as opened:
+            info = opened.files.info(f"{url}/{name}")
+        assert info.get("contentType", info.get("ContentType")).split(";")[0] == kind
+        assert not info.get("acl")
+    if server[0] == "s3":
+        assert requests.get(url.replace("s3:/", server[1]) + "/index.html", timeout=60).status_code == 403
+
+
+def test_only_changes_are_sent_and_links_come_after_their_pages(tmp_path, url):
+    assert sync(write(tmp_path, SITE), url).uploaded[-1] == "index.html"
+    assert sync(write(tmp_path, SITE), url) == ([], [])
+    # Even on a worker whose clock is behind.
+    write(tmp_path, {"index.html": "new", "tables/a.html": "new", "z/2.html": "two"}, age=3600)
+    assert sync(tmp_path, url).uploaded == ["z/2.html", "tables/a.html", "index.html"]
+    assert read(url, "index.html") == b"new"
+
+
+def test_only_what_was_sent_and_then_pruned_is_removed(tmp_path, url):
+    put(url, "results/theirs.html", "theirs")
+    put(f"{url}-next-door", "results/1.html", "theirs")
+    sync(write(tmp_path, SITE), url)
+    (tmp_path / "results/1.html").unlink()
+    assert sync(tmp_path, url) == ([], ["results/1.html"])
+    assert contents(url).keys() == SITE.keys() - {"results/1.html"} | {"results/theirs.html"}
+    assert contents(f"{url}-next-door") == {"results/1.html": "theirs"}
+
+
+def test_an_empty_or_stale_folder_spoils_nothing(tmp_path, url):
+    stale, fresh, newer = tmp_path / "stale", tmp_path / "fresh", {"index.html": "newer", "results/2.html": "two"}
+    sync(write(stale, SITE, age=600), url)
+    assert sync(write(fresh, SITE | newer, age=-5), url).uploaded == ["results/2.html", "index.html"]
+    assert sync(tmp_path / "absent", url) == sync(stale, url) == ([], [])
+    assert sync(write(tmp_path / "copy", SITE, age=600), url) == ([], [])
+    for name in reversed(SITE):
+        (stale / name).unlink()
+        assert sync(stale, url) == ([], [])
+    assert contents(url) == SITE | newer
+
+
+def test_a_failed_upload_leaves_the_old_front_page_and_is_made_up_for(tmp_path, url, monkeypatch):
+    sync(write(tmp_path, SITE), url)
+    write(tmp_path, {"index.html": "new", "results/2.html": "two"})
+    (tmp_path / "results/1.html").unlink()
+    upload = bucket._Bucket.write
+    with monkeypatch.context() as patched, pytest.raises(TemporaryError, match="next run sends what is missing"):
+        patched.setattr(bucket._Bucket, "write", lambda *given: 1 / 0 if "2" in given[1] else upload(*given))
+        sync(tmp_path, url)
+    assert contents(url) == SITE
+    assert sync(tmp_path, url) == (["results/2.html", "index.html"], ["results/1.html"])
+
+
+def test_a_bucket_that_does_not_exist_is_named_and_not_made(tmp_path, server):
+    with pytest.raises(TemporaryError, match=f"Cannot use {server[0]}://no-such-bucket"):
+        sync(write(tmp_path, SITE), f"{server[0]}://no-such-bucket")
+
+
+def test_reading_stays_inside_the_site(url):
+    put(url, "other.html", "not ours")
+    for path in ("absent.html", "../other.html", "/other.html", "", "a//b", "index.html?versionId=1"):
+        with pytest.raises(FileNotFoundError):
+            read(f"{url}/site", path)
+
+
+@pytest.mark.parametrize("address", ["bucket/site", "file:///site", "gs://", "s3://key:secret@bucket"])
+def test_a_wrong_address_is_refused(tmp_path, address):
+    with pytest.raises(TidegateError, match="must look like gs://"):
+        sync(write(tmp_path, SITE), address)
+
+
+@pytest.mark.parametrize(("scheme", "module", "extra"), [("gs", "gcsfs.core", "gcs"), ("s3", "s3fs", "s3")])
+def test_a_missing_extra_is_named(monkeypatch, scheme, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(TidegateError, match=rf"tidegate\[{extra}\]"):
+        read(f"{scheme}://{BUCKET}", "index.html")
