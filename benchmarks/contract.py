@@ -12,6 +12,7 @@ from collections.abc import Callable
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from include.macro.synthetic import lfs
 from tidegate.audit import Scope, audit
@@ -29,6 +30,12 @@ RELEASES = {
 }
 
 
+class Timing(NamedTuple):
+    wall: float
+    cpu: float
+    counts: Counts
+
+
 def by_hand(warehouse: DuckDBWarehouse) -> Counts:
     counts: Counts = {}
     for statement in warehouse.connection.extract_statements(Path(__file__).with_suffix(".sql").read_text()):
@@ -44,10 +51,10 @@ def by_gate(project: Project, scope: Scope) -> Counts:
     return {check.plan_id: check.failed_rows or int(not check.success) for check in checks}
 
 
-def timed(work: Callable[[], Counts]) -> tuple[float, Counts]:
-    started = time.perf_counter()
+def timed(work: Callable[[], Counts]) -> Timing:
+    wall, cpu = time.perf_counter(), time.process_time()
     counts = work()
-    return time.perf_counter() - started, counts
+    return Timing(time.perf_counter() - wall, time.process_time() - cpu, counts)
 
 
 def load_candidate(warehouse: DuckDBWarehouse, table: lfs.Table) -> Scope:
@@ -73,10 +80,11 @@ def main() -> None:
             warehouse.execute(f"CREATE OR REPLACE TABLE loads.published AS {rows}; CHECKPOINT")
             ways = (partial(by_gate, project, scope), partial(by_hand, warehouse))
             gate_runs, hand_runs = zip(*([timed(way) for way in ways] for _ in range(options.repeats)), strict=True)
-            if differing := gate_runs[0][1].items() ^ hand_runs[0][1].items():
+            if differing := gate_runs[0].counts.items() ^ hand_runs[0].counts.items():
                 raise SystemExit(f"The gate and the SQL disagree: {sorted(differing)}")
-            gate, hand = (min(seconds for seconds, _ in runs) for runs in (gate_runs, hand_runs))
-            print(f"{release}: gate {gate:.2f} s, hand-written SQL {hand:.2f} s, ratio {gate / hand:.2f}")
+            for clock in ("wall", "cpu"):
+                gate, hand = (min(getattr(run, clock) for run in runs) for runs in (gate_runs, hand_runs))
+                print(f"{release}, {clock}: gate {gate:.2f} s, hand-written SQL {hand:.2f} s, ratio {gate / hand:.2f}")
 
 
 if __name__ == "__main__":

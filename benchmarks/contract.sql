@@ -97,8 +97,7 @@ SELECT c.* FROM loads.candidate AS c JOIN ends ON ends.vector = c.vector AND end
 SELECT
     count(*) FILTER ((c.scalar_factor, c.scalar_id) IS DISTINCT FROM (p.scalar_factor, p.scalar_id)) AS B27,
     count(*) FILTER (labels <> published_labels AND list_sort(labels) = list_sort(published_labels)) AS B28,
-    count(*) FILTER (labels[:10] <> published_labels[:10]) AS B48,
-    count(*) FILTER (c.ref_date > p.ref_date AND c.value IS NULL AND p.value IS NOT NULL) AS B51
+    count(*) FILTER (labels[:10] <> published_labels[:10]) AS B48
 FROM (
     SELECT *, [geo, dguid, labour_force_characteristics, gender, age_group, statistics, data_type, uom, uom_id, coordinate,
         scalar_factor, scalar_id, status, symbol, terminated, decimals] AS labels FROM newest
@@ -121,6 +120,17 @@ LEFT JOIN (SELECT vector, ref_date, num(value) AS x, TRUE AS kept FROM loads.can
     USING (vector, ref_date)
 LEFT JOIN (SELECT vector, statistics <> 'Estimate' OR data_type = 'Trend-cycle' AS routine FROM newest) USING (vector);
 
+CREATE OR REPLACE TEMP TABLE tails AS
+SELECT vector, ref_date, published_last, statistics, data_type, labour_force_characteristics, num(value) AS x
+FROM loads.candidate JOIN ends USING (vector)
+WHERE ref_date IN (
+    SELECT ref_date FROM periods WHERE month >= (SELECT month_of(min(published_last)) - 4 FROM ends WHERE last > published_last)
+);
+
+SELECT count(*) AS B51 FROM tails
+WHERE ref_date > published_last AND x IS NULL
+    AND vector IN (SELECT vector FROM tails WHERE ref_date <= published_last AND x IS NOT NULL);
+
 SELECT
     if(avg((x = previous)::INT) >= 0.95, count(*) FILTER (x = previous), 0) AS B26,
     count(*) FILTER (statistics = 'Estimate' AND leaps(x, previous, earlier, 5, 0) AND labour_force_characteristics
@@ -128,11 +138,7 @@ SELECT
     count(*) FILTER (data_type <> 'Unadjusted' AND leaps(x, previous, earlier, 3, 2)) AS B53,
     count(*) FILTER (data_type = 'Unadjusted' AND leaps(x, previous, earlier, 8, 5)) AS B54
 FROM (
-    SELECT *, lag(x) OVER by_series AS previous, lag(x, 2) OVER by_series AS earlier
-    FROM (SELECT *, num(value) AS x FROM loads.candidate JOIN ends USING (vector))
-    WHERE x IS NOT NULL AND ref_date IN (
-        SELECT ref_date FROM periods WHERE month >= (SELECT month_of(min(published_last)) - 4 FROM ends WHERE last > published_last)
-    )
+    SELECT *, lag(x) OVER by_series AS previous, lag(x, 2) OVER by_series AS earlier FROM tails WHERE x IS NOT NULL
     WINDOW by_series AS (PARTITION BY vector ORDER BY ref_date)
 )
 WHERE ref_date > published_last;

@@ -93,7 +93,7 @@ def test_every_check_is_valid_and_says_why_it_exists():
         (GDP, {"G47"}),  # The rebound of 2020 swung inventories.
         (VECTORS, set()),
         (BOC, set()),
-        (FRED, {"F45"}),  # The newest day is a holiday in New York.
+        (FRED, {"F45"}),  # Holidays are blank.
     ],
 )
 def test_an_ordinary_release_raises_no_alarm(judge, delivered, table, warnings):

@@ -99,7 +99,7 @@ class Comparison:
         labels = [f"coalesce({text(name)}, '') AS label_{index}" for index, name in enumerate(columns)]
         published = "".join(f", was.label_{index} AS published_{index}" for index in range(len(labels)))
         return f"""(
-            SELECT came.*, was.period AS published_period, was.value AS published_value{published}
+            SELECT came.*{published}
             FROM {self.rows("tg_candidate_ends", *labels)} AS came
             JOIN {self.rows("tg_published_ends", *labels)} AS was ON was.series = came.series
         ) AS tg_newest"""
@@ -173,6 +173,13 @@ class Comparison:
                 FROM tg_series WHERE last_day > published_day""",
             "tg_recent_periods": """
                 SELECT period, day FROM tg_candidate_periods WHERE day >= (SELECT min(since) FROM tg_advanced)""",
+            # The new rows of each series, and the last few before them.
+            "tg_tails": f"""
+                SELECT tg_all.*, recent.day, advanced.step, advanced.published_day
+                FROM {self.rows(self.candidate)} AS tg_all
+                JOIN tg_recent_periods AS recent ON recent.period = tg_all.period
+                JOIN tg_advanced AS advanced ON advanced.series = tg_all.series
+                WHERE recent.day >= advanced.since""",
             # The values after each series' published end, each with the two values before it.
             "tg_new_values": f"""
                 SELECT series, {self._keys("{k}")} period, value, step, day - day_before AS days_since,
@@ -180,13 +187,7 @@ class Comparison:
                 FROM (
                     SELECT *, lag(day) {before} AS day_before, lag(value) {before} AS value_before,
                         lag(value, 2) {before} AS earlier
-                    FROM (
-                        SELECT tg_all.*, recent.day, advanced.step, advanced.published_day
-                        FROM {self.rows(self.candidate)} AS tg_all
-                        JOIN tg_recent_periods AS recent ON recent.period = tg_all.period
-                        JOIN tg_advanced AS advanced ON advanced.series = tg_all.series
-                        WHERE recent.day >= advanced.since AND tg_all.value IS NOT NULL
-                    ) AS tg_tail
+                    FROM tg_tails WHERE value IS NOT NULL
                 ) AS tg_lagged
                 WHERE day > published_day""",
             "tg_published_ranges": f"""

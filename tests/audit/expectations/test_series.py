@@ -139,6 +139,12 @@ def test_each_table_is_judged_by_its_own_frequency(judge, periods, fresh_until):
     assert [result.failed_rows for result in skipping] == [1, 0, 1, 1]
 
 
+def test_a_blank_among_several_new_periods_is_found(judge):
+    old = monthly("a", 1, 1) + monthly("suppressed", None, None)
+    new = monthly("a", 1, 1, None, 1) + monthly("suppressed", None, None, None, None)
+    assert failing(judge(old, new, "ExpectNewestValuesNotToTurnNull"), "id", "period") == [("a", "2020-03")]
+
+
 def test_series_are_each_as_fresh_as_their_own_frequency_allows(judge):
     rows = monthly("monthly", 1, 1, 1) + dated("2020-03-02", "2020-03-03", name="daily")
     result = judge(None, rows, ("ExpectNewestPeriodToBeFresh", {"per_series": True}), today="2020-04-15")

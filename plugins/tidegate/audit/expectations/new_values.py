@@ -87,14 +87,17 @@ class ExpectNewValuesNotToRepeat(NewValuesExpectation):
 
 
 class ExpectNewestValuesNotToTurnNull(NewValuesExpectation):
-    description: str | None = "A series that ended with a value does not now end with a blank."
-    fault: ClassVar[str] = "series with a new period have no value for it"
+    """A series whose last few published rows were all blank is left out."""
+
+    description: str | None = "A series that has had values has them in its new periods too."
+    fault: ClassVar[str] = "new rows have no value"
 
     def compare(self, comparison: Comparison, loads: Loads) -> Probe:
+        had_values = "series IN (SELECT series FROM tg_tails WHERE day <= published_day AND value IS NOT NULL)"
         return Probe(
             comparison=comparison,
-            source=comparison.newest(loads.shared_columns),
-            judged=f"period > published_period AND published_value IS NOT NULL AND {comparison.chosen(self.where_sql)}",
+            source="tg_tails",
+            judged=f"day > published_day AND {had_values} AND {comparison.chosen(self.where_sql)}",
             failing="value IS NULL",
             shown=comparison.named(period="period"),
         )
