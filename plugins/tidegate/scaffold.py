@@ -56,4 +56,6 @@ def make_demo(folder: Path) -> None:
     elif folder.exists() and any(folder.iterdir()):
         raise TidegateError(f"{folder} is not empty, and is no earlier demo. Nothing was written. Choose another.")
     make_project(folder, empty=False)
+    with (folder / SETTINGS_FILE).open("a") as settings:
+        settings.write("\nreport:\n  notice: This is a demo. Every figure in it is synthetic.\n")
     marker.write_text("The figures here are synthetic. `tidegate demo` replaces this whole folder.\n")

@@ -49,7 +49,10 @@ def audit(
             results |= _judge(together, classes, scope, datasource)
     for spec in specs if on_validation else ():
         assert on_validation is not None
-        on_validation(spec, *as_gx_validation(spec, {job: results[job] for job in jobs if job.spec is spec}))
+        try:
+            on_validation(spec, *as_gx_validation(spec, {job: results[job] for job in jobs if job.spec is spec}))
+        except Exception as error:  # What is made of a verdict must not change it.
+            logging.getLogger(__name__).warning("%s gets no Data Docs: %s", spec.name, error)
     return Verdict(tuple(results[job] for job in jobs))
 
 

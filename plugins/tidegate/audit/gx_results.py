@@ -49,7 +49,8 @@ def _as_gx_result(job: Job, result: CheckResult) -> ExpectationValidationResult:
     return ExpectationValidationResult(
         success=result.success,
         expectation_config=job.expectation.configuration,
-        result={} if broken else _findings(job, result),
+        # GX's page renderer reads the observed columns even of a check that could not run.
+        result={"observed_value": ""} if broken else _findings(job, result),
         exception_info={
             "raised_exception": broken,
             "exception_message": result.message if broken else None,

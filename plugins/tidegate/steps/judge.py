@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tidegate.digest import digest
 from tidegate.specs import Spec, fingerprint
+from tidegate.steps.data_docs import DataDocs
 from tidegate.steps.overrides import apply_waivers, rollback_checks
 from tidegate.steps.run import Run
 from tidegate.verdict import CheckResult, Verdict
@@ -18,10 +19,13 @@ def judge(run: Run, ledger: Ledger, load: Load) -> tuple[Judged, bool]:
     stored = ledger.judged(load.load_id, basis=basis)
     if stored and still_holds(stored.verdict.checks, run):
         return stored, False
-    return record(run, ledger, load, verdict_on(run, ledger, load), basis=basis), True
+    docs = DataDocs()
+    return record(run, ledger, load, verdict_on(run, ledger, load, docs), docs, basis=basis), True
 
 
-def record(run: Run, ledger: Ledger, load: Load, verdict: Verdict, **fields: str) -> Judged:
+def record(
+    run: Run, ledger: Ledger, load: Load, verdict: Verdict, docs: DataDocs | None = None, **fields: str
+) -> Judged:
     audit = Audit(
         audit_id=new_id(),
         load_id=load.load_id,
@@ -32,6 +36,7 @@ def record(run: Run, ledger: Ledger, load: Load, verdict: Verdict, **fields: str
         run_id=run.run_id,
         **fields,  # type: ignore[arg-type]
     )
+    (docs or DataDocs()).keep(run, ledger, audit.audit_id)
     return ledger.record(audit, verdict)
 
 
@@ -56,7 +61,7 @@ def basis_of(run: Run, ledger: Ledger, load: Load) -> str:
     return digest(*parts)
 
 
-def verdict_on(run: Run, ledger: Ledger, load: Load) -> Verdict:
+def verdict_on(run: Run, ledger: Ledger, load: Load, docs: DataDocs | None = None) -> Verdict:
     """The specs' checks and Tidegate's own, less what a release waived. It writes nothing."""
     history = ledger.history(load.table_name)
     checks = [
@@ -66,12 +71,14 @@ def verdict_on(run: Run, ledger: Ledger, load: Load) -> Verdict:
         ),
         *rollback_checks(run, ledger, history, load),
         *(_dbt_checks(ledger, load) if load.table_name == MARTS else ()),
-        *audit_load(run, ledger, load, run.specs_for(load.table_name)),
+        *audit_load(run, ledger, load, run.specs_for(load.table_name), docs),
     ]
     return Verdict(apply_waivers(run, history, load, checks))
 
 
-def audit_load(run: Run, ledger: Ledger, load: Load, specs: Sequence[Spec]) -> tuple[CheckResult, ...]:
+def audit_load(
+    run: Run, ledger: Ledger, load: Load, specs: Sequence[Spec], docs: DataDocs | None = None
+) -> tuple[CheckResult, ...]:
     """Run specs with every public name resolved to this load, and its base as the baseline."""
     unbuilt = {name.lower() for name in load.facts.get("unbuilt", ())} if load.table_name == MARTS else set()
     specs = [spec for spec in specs if not unbuilt or not spec.reads & unbuilt]
@@ -97,7 +104,7 @@ def audit_load(run: Run, ledger: Ledger, load: Load, specs: Sequence[Spec]) -> t
         parameters=load.facts,
         today=run.today,
     )
-    return audit(run.project, specs, scope).checks
+    return audit(run.project, specs, scope, docs.add if docs else None).checks
 
 
 def _raw_names(ledger: Ledger, load: Load) -> dict[str, str]:

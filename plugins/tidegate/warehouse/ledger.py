@@ -13,7 +13,7 @@ from tidegate.verdict import CheckResult, Verdict
 from tidegate.warehouse.base import Warehouse
 from tidegate.warehouse.history import History
 from tidegate.warehouse.names import INCOMING, LEDGER, LOAD_STORE, MARTS, PUBLISHED, QUARANTINE
-from tidegate.warehouse.records import Audit, Decision, Judged, Load, RunResult
+from tidegate.warehouse.records import Audit, Cataloged, Decision, Judged, Load, ReportPart, RunResult, SentAlert
 from tidegate.warehouse.sql import literal, quote_all, relation
 
 FORMAT_VERSION = 1
@@ -47,6 +47,9 @@ TABLES: dict[type[msgspec.Struct], str] = {
     CheckRow: "check_results",
     Decision: "decisions",
     RunResult: "runs",
+    SentAlert: "alerts",
+    ReportPart: "report_parts",
+    Cataloged: "cataloged",
     Format: "format",
 }
 

@@ -116,6 +116,34 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
     audit_id: str | None = None
 
 
+class ReportPart(msgspec.Struct, frozen=True):
+    """What an audit's pages show besides its verdict."""
+
+    audit_id: str
+    kind: Literal["data_docs", "evidence"]
+    #: The columns that the project masked when it was made.
+    masked_columns: tuple[str, ...]
+    content: Any
+
+
+class SentAlert(msgspec.Struct, frozen=True, kw_only=True):
+    """A channel took an alert. The channel's name holds a digest of its address, which may be a secret."""
+
+    alert_id: str
+    table_name: str
+    channel: str
+    sent_at: datetime = msgspec.field(default_factory=now)
+    run_id: str = ""
+
+
+class Cataloged(msgspec.Struct, frozen=True):
+    """One suite's results in one audit have reached OpenMetadata."""
+
+    audit_id: str
+    table_name: str
+    suite: str
+
+
 class Judged(msgspec.Struct, frozen=True):
     audit: Audit
     verdict: Verdict

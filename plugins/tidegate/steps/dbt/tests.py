@@ -34,7 +34,8 @@ def run_tests(run: Run, dbt: Dbt, load_id: str) -> StepResult:
                 log_verdict("dbt tests", judged.verdict)
         history = ledger.history(MARTS)
         checks = apply_waivers(run, history, load, judged.verdict.checks)
-    return result_of(load.table_name, load.load_id, checks, discarded=load_id in history.discarded)
+    result = result_of(load.table_name, load.load_id, checks, discarded=load_id in history.discarded)
+    return replace(result, audit_id=judged.audit.audit_id if checks else None)
 
 
 class Tester:
@@ -72,6 +73,7 @@ class Tester:
                 continue
             (node.config if is_unit else node).tags = [*node.tags, SELECTED]
             tested = getattr(node, "attached_node", None) or min(reads.nodes, default="")
+            about = {tested} if getattr(node, "attached_node", None) else reads.nodes | reads.gated
             self.pending[node_id] = CheckResult(
                 plan_id=plan_id,
                 type="dbt unit test" if is_unit else "dbt test",
@@ -79,6 +81,7 @@ class Tester:
                 status="error",
                 message="it did not run",
                 asset=graph.public.get(tested, min(reads.gated, default="")),
+                tables=tuple(sorted(graph.public.get(one, one) for one in about)),
                 columns=tuple(filter(None, [getattr(node, "column_name", None)])),
                 description=node.description,
                 holds_until=str(run.today) if reads.clock else None,

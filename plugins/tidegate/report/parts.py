@@ -1,0 +1,36 @@
+"""What the ledger keeps for an audit's pages, so that any worker can write them, with no GX and no second diff."""
+
+from typing import Any
+
+import msgspec
+
+from tidegate.audit.diff import Diff
+
+
+class SpecDocs(msgspec.Struct, frozen=True):
+    #: HTML.
+    suite: str
+    validation: str
+    #: By plan_id, for the Expectations that describe themselves.
+    descriptions: dict[str, str] = {}
+
+
+class Plot(msgspec.Struct, frozen=True):
+    """A stretch of one series in both loads."""
+
+    name: str
+    labels: tuple[str, ...]
+    periods: tuple[str, ...]
+    candidate: tuple[float | None, ...]
+    published: tuple[float | None, ...]
+    failed_period: str | None
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    """What was read from a load while it was stored. Checks are known by their position in the verdict."""
+
+    newest_period: str | None = None
+    samples: dict[int, list[dict[str, Any]]] = {}
+    plots: dict[int, Plot] = {}
+    #: By public name.
+    diffs: dict[str, Diff] = {}
