@@ -55,11 +55,11 @@ def test_good_bad_good_ends_as_the_two_good_days_alone_and_takes_over_what_was_t
             "models/log.sql": LOG,
             "snapshots/seen.sql": SNAPSHOT,
             "seeds/places.csv": "place\na\n",
-            "models/named.sql": "{{ config(schema='finance', alias='totals') }} select count(*) n from {{ ref('from_kit') }}",
+            "models/named.sql": "{{ config(schema='finance', alias='totals') }} from {{ ref('from_kit') }}",
             "macros/schema.sql": "{% macro generate_schema_name(name, node) %}{{ name or 'marts' }}{% endmacro %}",
             "packages.yml": "packages: [{local: ../kit}]\n",
             "../kit/dbt_project.yml": "name: kit\n",
-            "../kit/models/from_kit.sql": "select 1 as one",
+            "../kit/models/from_kit.sql": "select 1 as n",
         },
     )
     pipeline.execute("CREATE SCHEMA marts; CREATE TABLE marts.log AS SELECT 'old' AS place, 0 AS rate")

@@ -121,7 +121,7 @@ def test_a_blank_column_passes_and_a_renamed_one_is_held_showing_both_names(tmp_
 
 def test_a_source_with_no_live_spec_says_what_to_do(rates):
     (rates.root / "gx/specs/incoming/rates.yml").rename(rates.root / "gx/specs/drafts/rates.yml")
-    with pytest.raises(TidegateError, match="no live spec.*gx/specs/drafts/"):
+    with pytest.raises(TidegateError, match=r"no live spec.*gx/specs/drafts/"):
         rates.deliver("rates")
 
 

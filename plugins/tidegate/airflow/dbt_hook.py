@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from airflow_dbt_python.hooks.dbt import DbtHook
+from dbt.contracts.project import ProjectFlags
 
 from tidegate.steps.dbt.invoke import Prepare
 
@@ -25,6 +26,10 @@ class AsideDbtHook(DbtHook):
         config = super().get_dbt_task_config(command, **options)
         config.target_path = self.options["target_path"]
         config.indirect_selection = "empty"
+        # The hook leaves unset what the dbt command would default, and so refuses projects that dbt accepts.
+        for flag, default in ProjectFlags().project_only_flags.items():
+            if getattr(config, flag, None) is None:
+                setattr(config, flag, default)
 
         def create_prepared_task(*args: Any) -> Any:
             # dbt writes the configuration out as JSON, so this function must not stay on it.
