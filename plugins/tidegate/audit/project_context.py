@@ -34,7 +34,8 @@ def project_context(project: Project, specs: Specs) -> AbstractDataContext:
             if not checks:
                 continue
             name = f"{spec.name}_{severity}"
-            suite = context.suites.add(gx.ExpectationSuite(name, checks, suite_parameters=dict(spec.parameters)))
+            meta = {"masked_columns": sorted({*spec.masked_columns, *spec.masked_in_project})}
+            suite = context.suites.add(gx.ExpectationSuite(name, checks, dict(spec.parameters), meta=meta))
             definition = gx.ValidationDefinition(
                 name=name, data=batches[spec.asset.name, spec.batch_definition], suite=suite
             )
@@ -55,7 +56,10 @@ def _add_assets(context: AbstractDataContext, project: Project, specs: Specs) ->
             yield warehouse.connection
 
     with warehouse.open(read_only=True):
-        datasource = add_engine(context, DATASOURCE, DuckDBExecutionEngine(connect, DATASOURCE))
+        if warehouse.exclusive:
+            datasource = add_engine(context, DATASOURCE, DuckDBExecutionEngine(connect, DATASOURCE))
+        else:
+            datasource = warehouse.add_gx_datasource(context, DATASOURCE)
         assets = specs.assets | {spec.asset.name: spec.asset for spec in specs}
         assets |= {spec.asset.name: spec.asset for spec in specs if spec.asset.by_month}
         batches = {}

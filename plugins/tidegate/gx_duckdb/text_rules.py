@@ -19,8 +19,12 @@ _PYTHON_ONLY = re.compile(r"\(\?(<?[=!]|P=|[>#(]|[a-z]*[aux])|\\[1-9ZuUN]|[*+?}]
 _ISO_MOMENT = "^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.][0-9]+)?Z?)?$"
 
 
+def is_python_only(regex: str) -> bool:
+    return bool(_PYTHON_ONLY.search(regex))
+
+
 def matches_regex(domain: Domain, regex: str) -> str:
-    if _PYTHON_ONLY.search(regex):
+    if is_python_only(regex):
         pattern = re.compile(regex)
         return _accepted_by_python(domain, ("regex", regex), lambda text: bool(pattern.search(text)))
     return f"regexp_matches({domain.column.text}, {literal(regex)})"

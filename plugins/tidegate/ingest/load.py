@@ -16,6 +16,9 @@ from tidegate.errors import TemporaryError, TidegateError, without_secrets
 from tidegate.ingest.files import column_name, explain
 from tidegate.ingest.source import InWarehouse, Scan
 from tidegate.warehouse import Warehouse
+from tidegate.warehouse.duckdb import DuckDBWarehouse
+from tidegate.warehouse.parquet import ParquetFiles
+from tidegate.warehouse.server import ServerWarehouse
 from tidegate.warehouse.sql import quote, quote_all, relation
 
 #: dlt puts a value that does not fit its column's type in a column with this suffix, and leaves a null behind.
@@ -76,15 +79,43 @@ class Loader:
 
     def load(self, warehouse: Warehouse) -> bool:
         """Write what was extracted to the stored name. False if it held nothing, not even columns."""
-        self._attach(warehouse.dlt_destination())
         with _errors_explained():
-            match self.data:
-                case InWarehouse():
-                    self._copy(warehouse, self.data.name)
-                case Scan():
-                    self._load_scan(warehouse, self.data)
-                case _:
-                    return self._load_resource(warehouse)
+            if isinstance(warehouse, ServerWarehouse):
+                return self._load_on_server(warehouse)
+            assert isinstance(warehouse, DuckDBWarehouse)
+            return self._load_on_duckdb(warehouse)
+
+    def _load_on_duckdb(self, warehouse: DuckDBWarehouse) -> bool:
+        self._attach(warehouse.dlt_destination())
+        match self.data:
+            case InWarehouse():
+                self._copy(warehouse, self.data.name)
+            case Scan():
+                self._load_scan(warehouse, self.data)
+            case _:
+                return self._load_resource(warehouse)
+        return True
+
+    def _load_on_server(self, warehouse: ServerWarehouse) -> bool:
+        """A local DuckDB reads and types the delivery, as it would as the warehouse, and makes Parquet of it."""
+        if len(self.table) > warehouse.longest_source_name:
+            raise TidegateError(
+                f"On {warehouse.translator.title} a source's name may have {warehouse.longest_source_name} characters, "
+                f"and {self.table} has more. Nothing was loaded. Shorten it in tidegate.yml."
+            )
+        if isinstance(self.data, InWarehouse):
+            self._copy(warehouse, self.data.name)
+            return True
+        with DuckDBWarehouse(self.folder.with_name("delivery.duckdb")).open() as local:
+            if not isinstance(self.data, Scan) and not self._load_on_duckdb(local):
+                return False
+            sql = self.data.sql if isinstance(self.data, Scan) else f"SELECT * FROM {relation(self.stored)}"
+            files = ParquetFiles.write(local, sql, self.folder.with_name("delivery_as_parquet"))
+        try:
+            with dlt.config.values(DLT_SETTINGS):
+                warehouse.bulk_load(self.stored, files)
+        except PipelineStepFailed as error:
+            raise TemporaryError(warehouse.address.scrubbed(_explained(error))) from None
         return True
 
     def _copy(self, warehouse: Warehouse, name: str) -> None:

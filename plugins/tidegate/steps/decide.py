@@ -6,13 +6,12 @@ from tidegate.errors import TidegateError, nearest
 from tidegate.outcome import Outcome
 from tidegate.steps import views
 from tidegate.steps.evidence import finding
-from tidegate.steps.overrides import ROLLBACK
 from tidegate.steps.publish import stands_on
 from tidegate.steps.result import StepResult
 from tidegate.steps.run import Run
 from tidegate.verdict import CheckResult
 from tidegate.warehouse.ledger import Ledger
-from tidegate.warehouse.names import LOAD_STORE, MARTS, QUARANTINE
+from tidegate.warehouse.names import LOAD_STORE, MARTS, QUARANTINE, ROLLBACK
 from tidegate.warehouse.records import ID_PATTERN, Decision, Load, Waiver, new_id
 
 
@@ -120,13 +119,10 @@ def rollback(run: Run, table: str, actor: str, reason: str) -> StepResult:
         if len(versions) < 2 or not set(versions[0].relations.values()) <= ledger.warehouse.relations().keys():
             raise TidegateError(f"No earlier version of {table} is stored, so there is nothing to roll back to.")
         restored, rejected = versions
-
-        def decision(load: Load, **fields: object) -> Decision:
-            common = {"table_name": table, "load_id": load.load_id, "actor": actor, "reason": reason}
-            return Decision(run_id=run.run_id, **common, **fields)  # type: ignore[arg-type]
-
-        views.make_live(run.project, ledger, restored, decision(restored, action="rollback"))
-        views.hold(ledger, rejected, decision(rejected, action="quarantine", plan_ids=(ROLLBACK,)))
+        decision = Decision(
+            table_name=table, load_id=restored.load_id, action="rollback", actor=actor, reason=reason, run_id=run.run_id
+        )
+        views.make_live(run.project, ledger, restored, decision)
     message = f"{table} is back at {restored.load_id}. To undo: `tidegate quarantine release {rejected.name}`."
     return _done(run, restored, message)
 

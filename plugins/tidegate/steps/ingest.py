@@ -107,8 +107,8 @@ def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Kn
             warehouse.drop(load.stored, "table")
             return twin
         with warehouse.transaction():
-            ledger.append(load)
             warehouse.point(f"{INCOMING}.{source.table}", load.stored)
+            ledger.append(load)
     return load
 
 

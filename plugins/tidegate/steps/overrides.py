@@ -11,10 +11,8 @@ from tidegate.warehouse import Warehouse
 from tidegate.warehouse.compare import as_text, matches, rows_where, select_all
 from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger
-from tidegate.warehouse.names import MARTS
+from tidegate.warehouse.names import MARTS, ROLLBACK
 from tidegate.warehouse.records import Decision, Load
-
-ROLLBACK = "ROLLBACK"
 
 
 def apply_waivers(run: Run, history: History, load: Load, checks: Iterable[CheckResult]) -> tuple[CheckResult, ...]:

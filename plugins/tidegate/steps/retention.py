@@ -9,7 +9,7 @@ from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import BUILD_STORE_PREFIX, INCOMING, LOAD_STORE, MARTS, QUARANTINE
 from tidegate.warehouse.records import ID_FORMAT, ID_PATTERN, Load, now
-from tidegate.warehouse.sql import literal, relation
+from tidegate.warehouse.sql import literal
 
 #: The live version, its rollback target, and the target after one rollback.
 VERSIONS_KEPT = 3
@@ -21,21 +21,24 @@ GRACE = timedelta(days=1)
 def drop_old_versions(run: Run, ledger: Ledger) -> None:
     warehouse = ledger.warehouse
     with warehouse.transaction():
+        # Read first: a load that another worker records from here on must still count as in progress.
+        recorded = {load.load_id for load in ledger.read(Load, f"WHERE load_id >= {literal(_id_at(now() - GRACE))}")}
+
+        def in_progress(name: str) -> bool:
+            """Where others can write at the same time, a young table that the ledger lacks may be theirs."""
+            found = re.search(ID_PATTERN, name)
+            is_young = found is not None and found[0] >= _id_at(now() - GRACE) and found[0] not in recorded
+            return is_young and not warehouse.exclusive
+
         kept = _kept(run, ledger)
         existing = warehouse.relations()
-        doomed = [name for name in existing if name not in kept and _is_ours(name) and not _in_progress(run, name)]
-        # Views go first, and among them the readers of others, for engines that track dependencies.
-        for name in sorted(doomed, key=lambda name: (existing[name] == "table", not name.startswith(QUARANTINE))):
-            warehouse.drop(name, existing[name])
+        doomed = {name for name in existing.keys() - kept if _is_ours(name) and not in_progress(name)}
+        warehouse.drop_all({name: existing[name] for name in sorted(doomed)})
         in_use = {name.split(".")[0] for name in existing.keys() - doomed}
         for schema in warehouse.schemas() - in_use:
-            if schema.startswith(BUILD_STORE_PREFIX) and not _in_progress(run, schema):
+            if schema.startswith(BUILD_STORE_PREFIX) and not in_progress(schema):
                 warehouse.drop_schema(schema)
-        if warehouse.exclusive:
-            # dlt notes each load's schema and state, and never reads them again.
-            for name in existing:
-                if name.startswith(f"{LOAD_STORE}._dlt_"):
-                    warehouse.execute(f"DELETE FROM {relation(name)}")
+        warehouse.tidy()
 
 
 def _is_ours(name: str) -> bool:
@@ -43,12 +46,8 @@ def _is_ours(name: str) -> bool:
     return in_store and re.search(ID_PATTERN, name) is not None
 
 
-def _in_progress(run: Run, name: str) -> bool:
-    """Where others can write at the same time, a young table that the ledger lacks may be theirs."""
-    found = re.search(ID_PATTERN, name)
-    if run.warehouse.exclusive or not found or now() - datetime.strptime(found[0], ID_FORMAT) > GRACE:
-        return False
-    return not Ledger(run.warehouse).loads([found[0]])
+def _id_at(moment: datetime) -> str:
+    return moment.strftime(ID_FORMAT)
 
 
 def _kept(run: Run, ledger: Ledger) -> set[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
 from zoneinfo import ZoneInfo
@@ -14,6 +14,7 @@ from tidegate.ingest.registry import sources_of
 from tidegate.ingest.source import Source
 from tidegate.project import Project
 from tidegate.specs import Series, Spec, Specs, fingerprint, load_specs
+from tidegate.steps.views import finish_interrupted
 from tidegate.warehouse import Warehouse, warehouse_of
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS
@@ -25,6 +26,7 @@ class Run:
     run_id: str = ""
     month: str | None = None
     full_refresh: bool = False
+    _ledger_is_ready: bool = field(default=False, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.month is None:
@@ -69,11 +71,13 @@ class Run:
 
     def validate_specs(self, specs: Sequence[Spec]) -> None:
         """Check types and arguments, which takes GX. Specs that were found valid are not checked again."""
-        marker = self.project.work_dir / "valid_specs" / f"{__version__}-{fingerprint(specs)}"
+        marker = self.project.work_dir / "valid_specs" / f"{__version__}-{self.warehouse.dialect}-{fingerprint(specs)}"
         if not marker.exists():
             from tidegate.audit import validate_specs
+            from tidegate.audit.portability import refuse_unportable
 
             validate_specs(self.project, specs)
+            refuse_unportable(self.project, specs, self.warehouse)
             marker.parent.mkdir(parents=True, exist_ok=True)
             marker.touch()
 
@@ -82,5 +86,8 @@ class Run:
         """Open the warehouse for writing."""
         with self.warehouse.open():
             ledger = Ledger(self.warehouse)
-            ledger.create()
+            if not self._ledger_is_ready:
+                ledger.create()
+                finish_interrupted(self.project, ledger)
+                self._ledger_is_ready = True
             yield ledger

@@ -2,18 +2,25 @@
 
 from collections.abc import Iterator
 
+from tidegate.errors import TemporaryError
 from tidegate.outcome import Outcome
 from tidegate.steps import views
 from tidegate.steps.result import StepResult
 from tidegate.steps.retention import drop_old_versions
 from tidegate.steps.run import Run
 from tidegate.warehouse.ledger import Ledger
+from tidegate.warehouse.names import MARTS
 
 
 def upkeep(run: Run, ledger: Ledger) -> list[StepResult]:
+    views.finish_interrupted(run.project, ledger)
     found = list(_restore_public_names(ledger))
-    views.copy_marts(ledger)
+    # Dropping comes first, since it may make the room that the copy needs.
     drop_old_versions(run, ledger)
+    try:
+        views.copy_marts(ledger)
+    except TemporaryError as error:
+        found.append(StepResult(table=MARTS, outcome=Outcome.ERROR, message=str(error)))
     return found
 
 
@@ -33,7 +40,7 @@ def _restore_public_names(ledger: Ledger) -> Iterator[StepResult]:
                 and not ledger.warehouse.points_at(definitions.get(public.lower(), ""), stored)
             }
             if changed:
-                views.point_all(ledger.warehouse, changed)
+                ledger.warehouse.point_all(changed)
                 yield StepResult(
                     table=table,
                     outcome=Outcome.WARNING,

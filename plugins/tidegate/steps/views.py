@@ -1,43 +1,65 @@
 """Points the public names at stored loads. Call these inside a transaction."""
 
-import logging
+from msgspec.structs import replace
 
 from tidegate.project import Project
-from tidegate.warehouse import Warehouse
+from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger
-from tidegate.warehouse.names import DISPLACED, MARTS, PUBLISHED, QUARANTINE
-from tidegate.warehouse.records import Decision, Load, new_id
+from tidegate.warehouse.names import MARTS, PUBLISHED, QUARANTINE, ROLLBACK, SWITCHING
+from tidegate.warehouse.records import Decision, Load
 from tidegate.warehouse.sql import literal, quote
-
-log = logging.getLogger(__name__)
 
 
 def make_live(project: Project, ledger: Ledger, load: Load, decision: Decision) -> None:
-    before = ledger.live(load.table_name)
+    """The decision is written first, so that no name ever shows what the ledger has not approved."""
+    warehouse, before = ledger.warehouse, ledger.live(load.table_name)
+    if not warehouse.atomic:
+        warehouse.create_view(SWITCHING + load.table_name, "SELECT 1 AS begun")
     ledger.decide(decision)
-    point_all(ledger.warehouse, load.relations)
-    gone = before.relations.keys() - load.relations.keys() if before else set()
-    for name in gone & ledger.warehouse.views().keys():
-        ledger.warehouse.drop(name, "view")
+    _carry_out(project, ledger, decision, load, before)
+
+
+def finish_interrupted(project: Project, ledger: Ledger) -> None:
+    """Finish each switch that a kill left half done. It opens a transaction of its own."""
+
+    def interrupted() -> list[str]:
+        return [name.removeprefix(SWITCHING) for name in ledger.warehouse.relations() if name.startswith(SWITCHING)]
+
+    if ledger.warehouse.atomic or not interrupted():
+        return
+    with ledger.warehouse.transaction():
+        for table in interrupted():
+            decisions = ledger.decisions(table)
+            decision = History.of(decisions).went_live
+            if decision is None:
+                ledger.warehouse.drop(SWITCHING + table, "view")
+                continue
+            before_id = History.of(decisions[: decisions.index(decision)]).live_id
+            before = ledger.load(before_id) if before_id else None
+            _carry_out(project, ledger, decision, ledger.load(decision.load_id), before)
+
+
+def _carry_out(project: Project, ledger: Ledger, decision: Decision, load: Load, before: Load | None) -> None:
+    """It can be repeated."""
+    warehouse = ledger.warehouse
+    warehouse.point_all(load.relations)
+    if gone := before.relations.keys() - load.relations.keys() if before else None:
+        for name in gone & warehouse.views().keys():
+            warehouse.drop(name, "view")
     for name, fields in project.settings.fact_tables.items():
         if set(fields) <= load.facts.keys():
-            ledger.warehouse.create_view(f"{PUBLISHED}.{name}", _facts_sql(ledger, fields))
-
-
-def point_all(warehouse: Warehouse, relations: dict[str, str]) -> None:
-    existing = {name.lower(): kind for name, kind in warehouse.relations().items()}
-    for public, stored in relations.items():
-        if existing.get(public.lower()) == "table":
-            kept = f"{public.split('.', 1)[1][:32]}{DISPLACED}{new_id()}"
-            warehouse.rename(public, kept, "table")
-            log.warning("%s was a table. It is kept, as %s, until you drop it.", public, kept)
-        warehouse.point(public, stored)
+            warehouse.create_view(f"{PUBLISHED}.{name}", _facts_sql(ledger, fields))
+    if before and decision.action == "rollback" and ledger.decisions(load.table_name)[-1].action == "rollback":
+        hold(ledger, before, replace(decision, load_id=before.load_id, action="quarantine", plan_ids=(ROLLBACK,)))
+    if not warehouse.atomic:
+        warehouse.drop(SWITCHING + load.table_name, "view")
 
 
 def hold(ledger: Ledger, load: Load, decision: Decision) -> None:
-    ledger.decide(decision)
+    """The view comes first: after a kill between the two, the load is undecided and the next run holds it again."""
     if load.table_name != MARTS:
         ledger.warehouse.point(f"{QUARANTINE}.{load.name}", decision.held_rows or load.stored)
+    ledger.decide(decision)
 
 
 def copy_marts(ledger: Ledger) -> None:

@@ -1,15 +1,25 @@
 """The interface that each engine implements."""
 
+import logging
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from tidegate.warehouse.names import BUILD_STORE_PREFIX
+from tidegate.warehouse.names import BUILD_STORE_PREFIX, DISPLACED
+from tidegate.warehouse.records import new_id
 from tidegate.warehouse.sql import quote, relation
 
+log = logging.getLogger(__name__)
 Kind = Literal["table", "view"]
+TABLE_KEPT = "%s was a table. It is kept, as %s, until you drop it."
+
+
+def displaced_name(public: str) -> str:
+    """A name within every engine's limit for a relation that must give up its own."""
+    return f"{public.split('.', 1)[1].encode()[:32].decode(errors='ignore')}{DISPLACED}{new_id()}"
 
 
 class Warehouse(ABC):
@@ -19,6 +29,10 @@ class Warehouse(ABC):
     dialect: ClassVar[str]
     #: True if nobody else can write while this is open for writing.
     exclusive: ClassVar[bool] = False
+    #: False if a transaction only puts writers in turn, so that a kill can leave it half done.
+    atomic: ClassVar[bool] = True
+    #: The types of check that the engine cannot run, each with the reason.
+    refused_checks: ClassVar[dict[str, str]] = {}
 
     @abstractmethod
     def open(self, *, read_only: bool = False) -> AbstractContextManager[Self]:
@@ -33,7 +47,7 @@ class Warehouse(ABC):
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[None]:
-        """All of it happens or none, and no other transaction of ours runs meanwhile."""
+        """No other transaction of ours runs meanwhile. If `atomic`, all of it happens or none."""
 
     @abstractmethod
     def query_columns(self, sql: str) -> dict[str, str]:
@@ -42,9 +56,6 @@ class Warehouse(ABC):
     @abstractmethod
     def export(self, sql: str, path: Path) -> None:
         """Write a query's rows as Parquet or CSV, by the path's suffix."""
-
-    @abstractmethod
-    def dlt_destination(self) -> Any: ...
 
     @abstractmethod
     def lend_to_dbt(self) -> AbstractContextManager[dict[str, Any]]:
@@ -56,6 +67,10 @@ class Warehouse(ABC):
     def exists(self) -> bool:
         """False if there is nothing to open yet."""
         return True
+
+    def to_dialect(self, sql: str) -> str:
+        """A query as this engine is given it."""
+        return sql
 
     def from_dialect(self, sql: str) -> str:
         """SQL that was written for this engine, such as a dbt test's, in the form that these methods take."""
@@ -107,12 +122,30 @@ class Warehouse(ABC):
     def point(self, name: str, stored: str) -> None:
         self.create_view(name, f"SELECT * FROM {relation(stored)}")
 
+    def point_all(self, relations: Mapping[str, str]) -> None:
+        """Point public names at stored tables. A real table that has such a name is moved aside."""
+        existing = {name.lower(): kind for name, kind in self.relations().items()}
+        for public, stored in relations.items():
+            if existing.get(public.lower()) == "table":
+                kept = displaced_name(public)
+                self.rename(public, kept, "table")
+                log.warning(TABLE_KEPT, public, kept)
+            self.point(public, stored)
+
     def points_at(self, view_sql: str, stored: str) -> bool:
         """Whether a view's SQL, as `views` gives it, is what `point` wrote."""
         return view_sql.replace('"', "").rstrip("; \n").endswith(f"SELECT * FROM {stored}")
 
     def drop(self, name: str, kind: Kind) -> None:
         self.execute(f"DROP {kind} IF EXISTS {relation(name)}")
+
+    def drop_all(self, doomed: Mapping[str, Kind]) -> None:
+        """Drop old versions, the views first."""
+        for name in sorted(doomed, key=lambda name: doomed[name] == "table"):
+            self.drop(name, doomed[name])
+
+    def tidy(self) -> None:  # noqa: B027
+        """Whatever housekeeping the engine needs at the end of a run."""
 
     def rename(self, name: str, new_table: str, kind: Kind) -> None:
         self.execute(f"ALTER {kind} {relation(name)} RENAME TO {quote(new_table)}")

@@ -1,22 +1,24 @@
 """DuckDB: one file, which one process at a time may write."""
 
-import logging
-import time
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
 import duckdb
 
-from tidegate.errors import TemporaryError, TidegateError
+from tidegate.errors import TemporaryError
+from tidegate.full_disk import FullDisk, explaining_full_disk
 from tidegate.warehouse.base import Warehouse
+from tidegate.warehouse.duckdb_file import beside, connect_in_turn, move_database, remove_database
+from tidegate.warehouse.names import LOAD_STORE, WAIVED
 from tidegate.warehouse.sql import literal, quote, relation
 
-log = logging.getLogger(__name__)
 #: Larger work spills to disk beside the database file.
 MEMORY_LIMIT = "3GB"
+PACKED_WAIVERS = f"{LOAD_STORE}.waivers"
 
 
 class DuckDBWarehouse(Warehouse):
@@ -42,37 +44,18 @@ class DuckDBWarehouse(Warehouse):
         if self._connection is not None:
             yield self
             return
-        with self._connect_in_turn(read_only) as self._connection:
+        with (
+            explaining_full_disk(self.path.parent if self.path else Path.cwd()),
+            self._connect(read_only) as self._connection,
+        ):
             try:
                 self.execute(f"SET memory_limit = '{MEMORY_LIMIT}'; SET enable_progress_bar = false")
                 yield self
             finally:
                 self._connection = None
 
-    def _connect_in_turn(self, read_only: bool) -> duckdb.DuckDBPyConnection:
-        """DuckDB's own lock on the file is the queue: it covers other programs too, and a kill frees it."""
-        if self.path is None:
-            return duckdb.connect()
-        if read_only and not self.exists():
-            raise TidegateError(f"There is no warehouse at {self.path} yet. Make it with `tidegate run`.")
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        started, told = time.monotonic(), False
-        while True:
-            try:
-                return duckdb.connect(self.path, read_only=read_only)
-            except duckdb.IOException as error:
-                if "lock" not in str(error).lower().replace(str(self.path).lower(), ""):
-                    raise TidegateError(f"Cannot open the warehouse: {error}") from error
-                waited = time.monotonic() - started
-                if waited > self.lock_timeout:
-                    raise TemporaryError(
-                        f"Waited {self.lock_timeout:g} s for the warehouse. {error}\n"
-                        "No data changed. Close that program, then run again."
-                    ) from None
-                if waited > 2 and not told:
-                    log.warning("Waiting for the warehouse. %s", error)
-                    told = True
-                time.sleep(0.05)
+    def _connect(self, read_only: bool) -> duckdb.DuckDBPyConnection:
+        return connect_in_turn(self.path, read_only, self.lock_timeout) if self.path else duckdb.connect()
 
     def rows(self, sql: str) -> list[dict[str, Any]]:
         result = self.connection.execute(sql)
@@ -106,6 +89,28 @@ class DuckDBWarehouse(Warehouse):
 
         return dlt.destinations.duckdb(self.connection)
 
+    def tidy(self) -> None:
+        existing = self.relations()
+        # dlt notes each load's schema and state, and never reads them again.
+        for name in existing:
+            if name.startswith(f"{LOAD_STORE}._dlt_"):
+                self.execute(f"DELETE FROM {relation(name)}")
+        for name, kind in existing.items():
+            if name.startswith(WAIVED) and kind == "table":
+                self._pack_waiver(name)
+
+    def _pack_waiver(self, name: str) -> None:
+        """Waivers are kept for good, and the smallest table takes 256 KB. So they share one, as the text compared."""
+        columns = [quote(column) for column in self.columns(name)]
+        cells = ", ".join(f"CAST({column} AS VARCHAR)" for column in columns)
+        self.execute(f"CREATE TABLE IF NOT EXISTS {PACKED_WAIVERS} (waiver VARCHAR, cells VARCHAR[])")
+        self.execute(f"INSERT INTO {PACKED_WAIVERS} SELECT {literal(name)}, [{cells}] FROM {relation(name)}")
+        self.drop(name, "table")
+        unpacked = ", ".join(f"packed.cells[{place}] AS {column}" for place, column in enumerate(columns, 1))
+        self.create_view(
+            name, f"SELECT {unpacked} FROM {PACKED_WAIVERS} AS packed WHERE packed.waiver = {literal(name)}"
+        )
+
     @contextmanager
     def lend_to_dbt(self) -> Iterator[dict[str, Any]]:
         # dbt runs in this process and so shares our instance of the database, which holds the file for it.
@@ -122,18 +127,30 @@ class DuckDBWarehouse(Warehouse):
         if self.path is None or not marts:
             return
         copy = self.path.with_stem(f"{self.path.stem}_marts")
-        if copy.exists() and copy.stat().st_mtime >= live_since.replace(tzinfo=UTC).timestamp():
+        # The copy's time says which publish it shows. A reader who writes to it changes that, and gets a new one.
+        stamp = round(live_since.replace(tzinfo=UTC).timestamp() * 1e6) * 1000
+        if copy.exists() and copy.stat().st_mtime_ns == stamp:
             return
-        draft = copy.with_name(f"{copy.name}.draft")
-        for leftover in (draft, Path(f"{draft}.wal")):
-            leftover.unlink(missing_ok=True)
-        self.execute(f"ATTACH {literal(draft)} AS tidegate_copy")
+        draft = beside(copy, "draft")
         try:
-            for public, stored in marts.items():
+            remove_database(draft)
+            with explaining_full_disk(copy.parent):
+                self._write_database(draft, marts)
+            os.utime(draft, ns=(stamp, stamp))
+            move_database(draft, copy)
+        except (FullDisk, OSError, duckdb.Error) as error:
+            raise TemporaryError(f"The marts are live, but their copy {copy.name} is out of date. {error}") from None
+        finally:
+            with suppress(OSError):
+                remove_database(draft)
+
+    def _write_database(self, path: Path, tables: dict[str, str]) -> None:
+        self.execute(f"ATTACH {literal(path)} AS tidegate_copy")
+        try:
+            for public, stored in tables.items():
                 self.execute(f"CREATE SCHEMA IF NOT EXISTS tidegate_copy.{quote(public.split('.')[0])}")
                 self.execute(f"CREATE TABLE tidegate_copy.{relation(public)} AS FROM {relation(stored)}")
+            # The rows must be in the file itself, since its log is not moved with it.
+            self.execute("CHECKPOINT tidegate_copy")
         finally:
             self.execute("DETACH tidegate_copy")
-        # A log left by a reader who wrote to the old copy would make the new one unopenable.
-        Path(f"{copy}.wal").unlink(missing_ok=True)
-        draft.replace(copy)

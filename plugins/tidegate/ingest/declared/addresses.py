@@ -1,10 +1,9 @@
 """URLs, which can hold secrets anywhere but in their host."""
 
-import json
 from collections.abc import Iterable
-from urllib.parse import parse_qsl, urlsplit
 
 from tidegate.errors import without_secrets
+from tidegate.warehouse.address import connection_options
 
 #: Shorter values, such as `1` or `on`, would garble a message and hide nothing.
 SHORTEST_SECRET = 3
@@ -20,6 +19,5 @@ def masked(text: str, secrets: Iterable[str]) -> str:
 
 def airflow_extras(uri: str) -> dict[str, str]:
     """The `extra` of a connection, which Airflow writes into the URI's query."""
-    query = dict(parse_qsl(urlsplit(uri).query))
-    extras = json.loads(query["__extra__"]) if "__extra__" in query else query
+    extras = connection_options(uri)
     return {name: str(value) for name, value in extras.items() if not isinstance(value, dict | list | None)}

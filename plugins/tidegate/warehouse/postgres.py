@@ -1,0 +1,259 @@
+"""Postgres: one transaction covers the views and the ledger, and an advisory lock puts workers in turn."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+import adbc_driver_postgresql  # noqa: F401  (dlt's bulk path; imported so that a missing extra shows at once)
+import psycopg2
+
+from tidegate.errors import TemporaryError, TidegateError
+from tidegate.warehouse.base import Kind
+from tidegate.warehouse.dialects.postgres import PostgresDialect
+from tidegate.warehouse.names import BUILD_STORE_PREFIX
+from tidegate.warehouse.parquet import ParquetFiles
+from tidegate.warehouse.postgres_views import DEPENDED_ON, PublishedName
+from tidegate.warehouse.records import new_id
+from tidegate.warehouse.server import Result, ServerWarehouse, StatementFailed
+from tidegate.warehouse.sql import quote, relation
+
+log = logging.getLogger(__name__)
+LONGEST_NAME = 63
+#: "tidegate", as a number.
+LOCK_KEY = int.from_bytes(b"tidegate")
+_LOCK_ERRORS = ("55P03", "40P01")
+#: Checks read whole tables through subqueries, for which the planner's guesses of a few rows lead to nested loops.
+_SESSION = (
+    "SET TIME ZONE 'UTC'; SET DateStyle = ISO; SET extra_float_digits = 3; SET standard_conforming_strings = on;"
+    "SET default_transaction_isolation = 'read committed'; SET jit = off; SET enable_nestloop = off;"
+    "SELECT set_config(name, greatest(setting::int, 65536)::text, false) FROM pg_settings WHERE name = 'work_mem'"
+)
+#: The options of the address that are passed on. An Airflow connection may hold others, meant for its own hook.
+_TLS_OPTIONS = ("sslmode", "sslcert", "sslkey", "sslrootcert")
+#: DuckDB's name for each type, by its oid.
+_TYPES = {
+    **{16: "BOOLEAN", 17: "BLOB", 20: "BIGINT", 21: "SMALLINT", 23: "INTEGER", 700: "FLOAT", 701: "DOUBLE"},
+    **{1082: "DATE", 1083: "TIME", 1114: "TIMESTAMP", 1184: "TIMESTAMP WITH TIME ZONE", 1186: "INTERVAL"},
+    **{114: "JSON", 3802: "JSON", 1700: "DECIMAL", 2950: "UUID", 19: "VARCHAR", 25: "VARCHAR", 1043: "VARCHAR"},
+}
+_RELATIONS = """FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
+    WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"""
+
+
+class PostgresWarehouse(ServerWarehouse):
+    dialect = "postgres"
+    translator = PostgresDialect()
+    longest_source_name = LONGEST_NAME - len(f"__{new_id()}_held")
+
+    _in_transaction = False
+
+    @property
+    def _login(self) -> dict[str, Any]:
+        address = self.address
+        if not (address.host and address.user and address.path):
+            raise TidegateError("Write the warehouse as postgresql://user:password@host/database. Nothing was run.")
+        tls = {name: address.options[name] for name in _TLS_OPTIONS if name in address.options}
+        return {"host": address.host, "port": address.port or 5432, "user": address.user, "dbname": address.path} | tls
+
+    @property
+    def _password(self) -> str:
+        return self.address.password or self.address.options.get("password", "")
+
+    def connect(self) -> Any:
+        options = {"connect_timeout": 15, "application_name": "tidegate", "client_encoding": "utf8"}
+        try:
+            connection = psycopg2.connect(**self._login, password=self._password or None, **options)
+        except psycopg2.Error as error:
+            is_refusal = re.search("authentication failed|no password|does not exist|pg_hba|permission", str(error))
+            raise (self.refused_login if is_refusal else self.unreachable)(error) from None
+        connection.autocommit = True
+        connection.cursor().execute(f"{_SESSION}; SET default_transaction_read_only = {self.read_only}")
+        return connection
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg2.Error as error:
+            if self.connection.closed:
+                raise self.unreachable(error) from None
+            raise StatementFailed(error.diag.message_primary or str(error), error.pgcode or "") from None
+
+    def send(self, sql: str) -> Result:
+        with self._errors(), self.connection.cursor() as cursor:
+            cursor.execute(sql)
+            if cursor.description is None:
+                return [], []
+            described, rows = cursor.description, cursor.fetchall()
+        return [(column.name, _type_of(column)) for column in described], [tuple(map(_value, row)) for row in rows]
+
+    def batches(self, sql: str) -> Iterator[list[Sequence[Any]]]:
+        with self._errors(), self.connection.cursor("exported", withhold=True) as cursor:
+            cursor.execute(sql)
+            yield from iter(partial(cursor.fetchmany, 10_000), [])
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._in_transaction:
+            yield
+            return
+        self.send("BEGIN")
+        self._in_transaction = True
+        try:
+            self.patiently(partial(self.send, f"SELECT pg_advisory_xact_lock({LOCK_KEY})"), "another Tidegate task")
+            yield
+            self.send("COMMIT")
+        except BaseException:
+            self._known_schemas.clear()
+            if not self.connection.closed:
+                self.send("ROLLBACK")
+            raise
+        finally:
+            self._in_transaction = False
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        self.send("SAVEPOINT attempt")
+        try:
+            yield
+        except (StatementFailed, TidegateError):
+            self._known_schemas.clear()
+            self.send("ROLLBACK TO attempt; RELEASE attempt")
+            raise
+        self.send("RELEASE attempt")
+
+    def patiently(self, work: Callable[[], object], holder: str) -> None:
+        """New readers queue behind a statement that waits for a lock, so wait briefly, let go of all, and try again."""
+        started, wait = time.monotonic(), 0.2
+        while True:
+            try:
+                with self.savepoint():
+                    self.send(f"SET LOCAL lock_timeout = {round(wait * 1000)}")
+                    work()
+                    self.send("SET LOCAL lock_timeout TO DEFAULT")
+                return
+            except StatementFailed as error:
+                if error.code not in _LOCK_ERRORS:
+                    raise
+            if time.monotonic() - started > self.lock_timeout:
+                raise TemporaryError(
+                    f"Waited {self.lock_timeout:g} s for {holder}. The live data is unchanged. Sessions in a "
+                    f"transaction: {self._busy_sessions()}. End the one that is stuck, then run again."
+                )
+            time.sleep(wait)
+            wait = min(wait * 1.5, 3)
+
+    def _busy_sessions(self) -> str:
+        _, rows = self.send(
+            "SELECT DISTINCT pid, usename FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE granted"
+            " AND locktype IN ('relation', 'advisory') AND datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        return ", ".join(f"PID {pid} ({user})" for pid, user in rows) or "none now"
+
+    def relations(self) -> dict[str, Kind]:
+        _, rows = self.send(f"SELECT nspname, relname, relkind {_RELATIONS} AND relkind IN ('r', 'p', 'f', 'm', 'v')")
+        return {f"{schema}.{name}": "view" if kind == "v" else "table" for schema, name, kind in rows}
+
+    def views(self) -> dict[str, str]:
+        _, rows = self.send(f"SELECT nspname, relname, pg_get_viewdef(c.oid) {_RELATIONS} AND relkind = 'v'")
+        return {f"{schema}.{name}": sql or "" for schema, name, sql in rows}
+
+    def schemas(self) -> set[str]:
+        return {name for (name,) in self.send("SELECT nspname FROM pg_namespace")[1]}
+
+    def create_table(self, name: str, sql: str) -> None:
+        super().create_table(name, sql)
+        self.send(f"ANALYZE {relation(name)}")
+
+    def create_view(self, name: str, sql: str) -> None:
+        self._change([name], lambda: PublishedName(self, name).define(sql))
+
+    def point_all(self, relations: Mapping[str, str]) -> None:
+        def point() -> None:
+            for public, stored in relations.items():
+                PublishedName(self, public).define(f"SELECT * FROM {relation(stored)}", stored)
+
+        self._change(list(relations), point)
+
+    def point(self, name: str, stored: str) -> None:
+        self.point_all({name: stored})
+
+    def _change(self, names: list[str], work: Callable[[], object]) -> None:
+        with self.transaction():
+            self.patiently(work, f"readers of {', '.join(names)}")
+
+    def drop(self, name: str, kind: Kind) -> None:
+        if kind == "view":
+            self._change([name], PublishedName(self, name).withdraw)
+        else:
+            super().drop(name, kind)
+
+    def drop_all(self, doomed: Mapping[str, Kind]) -> None:
+        """What is being read, or what a user's view depends on, stays until a later run."""
+        left, progress = dict(doomed), True
+        while left and progress:
+            before = len(left)
+            left = {
+                name: kind for name, kind in left.items() if not self._try(f"DROP {kind} IF EXISTS {relation(name)}")
+            }
+            progress = len(left) < before
+        if left:
+            log.warning("Old versions that are still in use were kept: %s", ", ".join(left))
+
+    def drop_schema(self, schema: str) -> None:
+        self._known_schemas.discard(schema)
+        self._try(f"DROP SCHEMA IF EXISTS {quote(schema)}")
+
+    def _try(self, statement: str) -> bool:
+        try:
+            with self.transaction(), self.savepoint():
+                self.send(f"SET LOCAL lock_timeout = 200; {statement}; SET LOCAL lock_timeout TO DEFAULT")
+        except StatementFailed as error:
+            if error.code not in (DEPENDED_ON, *_LOCK_ERRORS):
+                raise
+            return False
+        return True
+
+    def bulk_load(self, name: str, files: ParquetFiles) -> None:
+        """dlt works in a schema of its own, so that its bookkeeping neither piles up nor races another worker's."""
+        import dlt
+        from sqlalchemy import URL
+
+        if too_long := [column for column in files.columns if len(column.encode()) > LONGEST_NAME]:
+            raise TidegateError(
+                f"Postgres allows {LONGEST_NAME} bytes in a name, and the column {too_long[0]} has more. "
+                "Nothing was loaded. Rename it in the source."
+            )
+        login, landing, (schema, table) = self._login, f"{BUILD_STORE_PREFIX}{new_id()}", name.split(".")
+        server = [login.pop(part) for part in ("host", "port", "dbname")]
+        # dlt insists on a password, which a server that needs none ignores.
+        url = URL.create("postgresql", login.pop("user"), self._password or "none", *server, query=login)
+        self.create_empty(f"{landing}.{table}", files.columns)
+        try:
+            files.load_with_dlt(dlt.destinations.postgres(url.render_as_string(hide_password=False)), landing, table)
+            self.send(f"ALTER TABLE {quote(landing)}.{quote(table)} SET SCHEMA {quote(schema)}")
+        finally:
+            for left in [left for left in self.relations() if left.startswith(f"{landing}.")]:
+                self.drop(left, "table")
+            super().drop_schema(landing)
+        self.send(f"ANALYZE {relation(name)}")
+
+    def dbt_output(self) -> tuple[dict[str, Any], dict[str, str]]:
+        secrets = {"password": self._password} if self._password else {}
+        return {"type": "postgres", "password": "", **self._login}, secrets
+
+
+def _type_of(column: Any) -> str:
+    kind = _TYPES.get(column.type_code, "VARCHAR" if column.type_code == 1042 else "VARIANT")
+    is_sized = kind == "DECIMAL" and column.precision is not None and 0 < column.precision <= 38
+    return f"DECIMAL({column.precision},{column.scale})" if is_sized else kind
+
+
+def _value(value: Any) -> Any:
+    """A sum of integers is a decimal to Postgres."""
+    return int(value) if isinstance(value, Decimal) and value.as_tuple().exponent == 0 else value
