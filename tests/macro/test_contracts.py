@@ -206,3 +206,15 @@ def test_suppressed_cells_and_an_ended_series_only_warn(judge, delivered):
 
 def test_a_release_with_no_new_period_goes_through(judge, delivered):
     assert problems(judge(CPI, delivered(CPI, AFTER), delivered(CPI, AFTER))) == {"C07"}
+
+
+def test_the_identities_of_the_cpi_warn_on_a_first_load(judge, delivered):
+    select = rewritten(f"{NUMBER} + 20", "vector = 'v41690973' AND ref_date = '2002-06'")
+    verdict = judge(CPI, None, delivered(CPI, AFTER), select)
+    assert (verdict.outcome, problems(verdict)) == (Outcome.WARNING, {"C07", "C48", "C49"})
+
+
+def test_gdp_must_add_up_at_current_prices(judge, delivered):
+    """Chained dollars do not, so under that label they show both sums failing."""
+    select = "SELECT * REPLACE ('Current prices' AS prices) FROM genuine"
+    assert problems(judge(GDP, None, delivered(GDP, AFTER), select)) == {"G49", "G50"}

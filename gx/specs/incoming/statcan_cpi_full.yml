@@ -114,31 +114,13 @@ warning:
       plan_id: C47
       dimension: accuracy
       rationale: The CPI is not revised, other than to correct it.
-  - type: UnexpectedRowsExpectation
-    kwargs:
-      unexpected_rows_query: |
-        SELECT vector, uom, round(avg(TRY_CAST(value AS DOUBLE)), 3) AS base_year_mean
-        FROM {batch}
-        WHERE uom = substr(ref_date, 1, 4) || '=100'
-        GROUP BY vector, uom
-        HAVING count(TRY_CAST(value AS DOUBLE)) = 12 AND abs(avg(TRY_CAST(value AS DOUBLE)) - 100) > 0.05 + 1e-9
+  - type: ExpectIndexToAverage100InItsBaseYear
     meta:
       plan_id: C48
       dimension: consistency
       rationale: An index averages 100 over its base year, within half a rounding unit.
-  - type: UnexpectedRowsExpectation
-    kwargs:
-      unexpected_rows_query: |
-        SELECT * FROM (
-          SELECT ref_date,
-            max(CASE WHEN vector = 'v41690973' THEN TRY_CAST(value AS DOUBLE) END) AS all_items,
-            max(CASE WHEN vector = 'v41691222' THEN TRY_CAST(value AS DOUBLE) END) AS goods,
-            max(CASE WHEN vector = 'v41691230' THEN TRY_CAST(value AS DOUBLE) END) AS services
-          FROM {batch}
-          GROUP BY ref_date
-        ) AS canada
-        WHERE (all_items < goods - 0.11 AND all_items < services - 0.11)
-          OR (all_items > goods + 0.11 AND all_items > services + 0.11)
+  - type: ExpectIndexToLieBetweenItsParts
+    kwargs: {whole: v41690973, parts: [v41691222, v41691230]}
     meta:
       plan_id: C49
       dimension: consistency
