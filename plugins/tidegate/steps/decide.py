@@ -11,7 +11,7 @@ from tidegate.steps.result import StepResult
 from tidegate.steps.run import Run
 from tidegate.verdict import CheckResult
 from tidegate.warehouse.ledger import Ledger
-from tidegate.warehouse.names import LOAD_STORE, MARTS, QUARANTINE, ROLLBACK
+from tidegate.warehouse.names import MARTS, QUARANTINE, ROLLBACK, WAIVED
 from tidegate.warehouse.records import ID_PATTERN, Decision, Load, Waiver, new_id
 
 
@@ -79,7 +79,7 @@ def _lasts(check: CheckResult) -> bool:
 def _waiver(ledger: Ledger, load: Load, check: CheckResult) -> Waiver:
     if not check.failing_rows_sql or not check.failed_rows:
         return Waiver(check.plan_id, finding=finding(check, load))
-    rows = f"{LOAD_STORE}.waived__{new_id()}"
+    rows = WAIVED + new_id()
     ledger.warehouse.create_table(rows, check.failing_rows_sql)
     return Waiver(check.plan_id, rows=rows)
 
