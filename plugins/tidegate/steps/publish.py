@@ -64,6 +64,9 @@ def _switch(run: Run, ledger: Ledger, load: Load) -> bool | None:
             run_id=run.run_id,
         )
         views.make_live(run.project, ledger, load, decision)
+        if load.origin_id:
+            # The rest is held in the same moment, or a kill could lose rows that are never delivered again.
+            _hold(run, ledger, ledger.load(load.origin_id))
     log.info("%s: published", load.table_name)
     if load.table_name == MARTS:
         views.copy_marts(ledger)
@@ -99,28 +102,35 @@ def _build_can_go_live(ledger: Ledger, build: Load, live: Load | None) -> bool:
 
 def quarantine(run: Run, load_id: str) -> StepResult:
     with run.ledger() as ledger, ledger.warehouse.transaction():
-        load = ledger.load(load_id)
-        history, judged = ledger.history(load.table_name), ledger.judged(load_id)
+        load, judged = ledger.load(load_id), ledger.judged(load_id)
         if judged is None or judged.audit.outcome != Outcome.CRITICAL:
             raise TidegateError(f"{load.name} has not failed its gate, so it was not quarantined. Run the gate first.")
-        if load_id in history.decided or _is_outdated(ledger, load):
-            return StepResult(table=load.table_name, load_id=load_id)
-        part = part_of(ledger, load)
-        passed = part and (found := ledger.judged(part.load_id)) and found.audit.outcome.publishes
-        decision = Decision(
-            table_name=load.table_name,
-            load_id=load_id,
-            action="quarantine",
-            reason="critical checks failed",
-            month=load.month,
-            partial=bool(passed),
-            plan_ids=tuple(check.plan_id for check in judged.verdict.checks if check.outcome == Outcome.CRITICAL),
-            held_rows=part.facts[SPLIT]["held_rows"] if part and passed else None,
-            run_id=run.run_id,
-        )
-        views.hold(ledger, load, decision)
-    log.info("%s: quarantined as %s", load.table_name, load.name)
+        _hold(run, ledger, load)
     return StepResult(table=load.table_name, load_id=load_id)
+
+
+def _hold(run: Run, ledger: Ledger, load: Load) -> None:
+    """Quarantine a load that failed, unless it has been dealt with."""
+    judged = ledger.judged(load.load_id)
+    if judged is None or judged.audit.outcome != Outcome.CRITICAL:
+        return
+    if load.load_id in ledger.history(load.table_name).decided or _is_outdated(ledger, load):
+        return
+    part = part_of(ledger, load)
+    passed = part and (found := ledger.judged(part.load_id)) and found.audit.outcome.publishes
+    decision = Decision(
+        table_name=load.table_name,
+        load_id=load.load_id,
+        action="quarantine",
+        reason="critical checks failed",
+        month=load.month,
+        partial=bool(passed),
+        plan_ids=tuple(check.plan_id for check in judged.verdict.checks if check.outcome == Outcome.CRITICAL),
+        held_rows=part.facts[SPLIT]["held_rows"] if part and passed else None,
+        run_id=run.run_id,
+    )
+    views.hold(ledger, load, decision)
+    log.info("%s: quarantined as %s", load.table_name, load.name)
 
 
 def _is_outdated(ledger: Ledger, load: Load) -> bool:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from tidegate.steps.run import Run
 from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger
-from tidegate.warehouse.names import BUILD_STORE_PREFIX, INCOMING, LOAD_STORE, MARTS, QUARANTINE
+from tidegate.warehouse.names import BUILD_STORE_PREFIX, INCOMING, LOAD_STORE, MARTS, QUARANTINE, WAIVED
 from tidegate.warehouse.records import ID_FORMAT, ID_PATTERN, Load, now
 from tidegate.warehouse.sql import literal
 
@@ -68,15 +68,25 @@ def _kept(run: Run, ledger: Ledger) -> set[str]:
     ids |= set(_builds_for_rollbacks(ledger, histories))
 
     loads = ledger.loads(sorted(ids))
-    # A verdict's failing rows read the baseline, and a build's views read its inputs.
+    live_ids = [history.live_id for history in histories.values() if history.live_id]
+    # A held load is shown beside its base, and a build's views read its inputs.
     is_evidence = [load for load in loads if load.load_id not in histories.get(load.table_name, History()).published]
     needed = [load.base_id for load in is_evidence if load.base_id]
-    loads += ledger.loads(needed)
+    read = _read_by_failing_rows(ledger, [*is_evidence, *ledger.loads(live_ids)])
+    names |= {WAIVED + one for one in read}
+    loads += ledger.loads(sorted({*needed, *read}))
     loads += ledger.loads([one for load in loads if load.table_name == MARTS for one in load.facts["inputs"].values()])
     for load in loads:
         names |= {*load.relations.values(), load.facts.get("split", {}).get("held_rows") or ""}
     incoming = " ".join(sql for name, sql in ledger.warehouse.views().items() if name.startswith(f"{INCOMING}."))
     return names | {f"{LOAD_STORE}.{name}" for name in re.findall(rf"\w+__{ID_PATTERN}", incoming)}
+
+
+def _read_by_failing_rows(ledger: Ledger, loads: list[Load]) -> set[str]:
+    """The ids of what these loads' failed checks read: a baseline, a waiver, or another table as it was then."""
+    verdicts = [judged.verdict for load in loads if (judged := ledger.judged(load.load_id))]
+    queries = [check.failing_rows_sql or "" for verdict in verdicts for check in verdict.problems]
+    return set(re.findall(ID_PATTERN, " ".join(queries)))
 
 
 def _is_redundant(load: Load, histories: dict[str, History]) -> bool:
