@@ -55,8 +55,8 @@ class Project:
     find_connection: Callable[[str], str] | None = None
 
     @classmethod
-    def load(cls, start: str | Path = ".") -> "Project":
-        """The project in `start` or the nearest folder above it."""
+    def load(cls, start: str | Path = ".", *, only: tuple[str, ...] = ()) -> "Project":
+        """The project in `start` or the nearest folder above it. `only` reads those settings, and needs no others."""
         here = Path(start).resolve()
         root = next((folder for folder in (here, *here.parents) if (folder / SETTINGS_FILE).is_file()), None)
         if root is None:
@@ -66,7 +66,7 @@ class Project:
             raise TidegateError(
                 f"{SETTINGS_FILE}: {key} is no setting. {nearest(str(key), Settings.__struct_fields__)}"
             )
-        given = {key: value for key, value in written.items() if value is not None}
+        given = {key: value for key, value in written.items() if value is not None and (not only or key in only)}
         try:
             return cls(root, msgspec.convert(fill_variables(given, root), Settings, strict=False))
         except msgspec.ValidationError as error:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseBranchOperator, Context
 
+from tidegate.airflow.judging import JudgingOperator
 from tidegate.airflow.step_operator import StepOperator, result_of
 from tidegate.errors import TidegateError
 from tidegate.steps.result import StepResult
@@ -60,10 +61,8 @@ class LoadOperator(StepOperator):
         return earlier
 
 
-class GateOperator(LoadOperator):
+class GateOperator(JudgingOperator, LoadOperator):
     """Audits a load. With a `severity`, the task's state follows only the checks of that severity."""
-
-    ui_color = "#f6e3b4"
 
     def __init__(self, *, severity: Severity | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -132,10 +131,8 @@ class DbtRunOperator(StepOperator):
         return StepResult(table=MARTS, load_id=load.load_id, message=skipped_note(load))
 
 
-class DbtTestOperator(LoadOperator):
+class DbtTestOperator(JudgingOperator, LoadOperator):
     """Runs dbt's tests on a build."""
-
-    ui_color = GateOperator.ui_color
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"table": MARTS})
@@ -153,10 +150,8 @@ def _run_dbt(*args: Any, **kwargs: Any) -> Any:
     return run_dbt(*args, **kwargs)
 
 
-class ValidateOperator(StepOperator):
+class ValidateOperator(JudgingOperator):
     """Audits what is already in the warehouse: a table, a checkpoint group, or by default the warehouse specs."""
-
-    ui_color = GateOperator.ui_color
 
     def __init__(self, *, table: str = MARTS, **kwargs: Any) -> None:
         super().__init__(table=table, **kwargs)

@@ -18,6 +18,12 @@ _NUMBER = r"^\s*[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*$"
 
 def export_failing_rows(warehouse: Warehouse, checks: Iterable[CheckResult], path: Path) -> int:
     """Write a row for each row and check that it failed, with masked columns hidden. Returns how many."""
+    sql = failing_rows_query(warehouse, checks)
+    export_rows(warehouse, sql, path)
+    return warehouse.count(sql)
+
+
+def failing_rows_query(warehouse: Warehouse, checks: Iterable[CheckResult]) -> str:
     failed = [(check, check.failing_rows_sql) for check in checks if check.failing_rows_sql]
     columns = [columns_of(warehouse, sql) for _, sql in failed]
     names = list({name.lower(): name for own in columns for name in own}.values())
@@ -34,9 +40,7 @@ def export_failing_rows(warehouse: Warehouse, checks: Iterable[CheckResult], pat
             f"{f'CAST({value} AS VARCHAR)' if as_text else value} AS {quote(name)}" for value, name in cells
         )
         selects.append(f"SELECT {literal(check.plan_id)} AS {label}, {listed} FROM ({sql}\n) AS failing")
-    sql = " UNION ALL ".join(selects) or f"SELECT '' AS {label} WHERE FALSE"
-    export_rows(warehouse, sql, path)
-    return warehouse.count(sql)
+    return " UNION ALL ".join(selects) or f"SELECT '' AS {label} WHERE FALSE"
 
 
 def export_rows(warehouse: Warehouse, sql: str, path: Path) -> None:

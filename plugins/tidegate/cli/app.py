@@ -2,7 +2,7 @@
 
 import typer
 
-from tidegate.cli import add, check, demo, drill, init, profile, quarantine, run, status, up, validate
+from tidegate.cli import add, check, demo, docs, drill, init, profile, quarantine, run, status, up, validate
 
 app = typer.Typer(
     help="Great Expectations gates around dlt and dbt. Exit codes: 0 pass, 2 warning, 1 critical, 3 error.",
@@ -17,6 +17,7 @@ for command in (
     run.run,
     up.up,
     status.status,
+    docs.docs,
     validate.validate,
     check.check,
     add.add,

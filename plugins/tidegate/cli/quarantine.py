@@ -77,6 +77,10 @@ def release(name: Name, reason: ReasonOption, as_json: JsonFlag = False) -> None
 @app.command()
 def discard(name: Name, reason: ReasonOption = "") -> None:
     """Give up on a held load. Runs then warn until the source delivers something else."""
+    from tidegate.steps.conclude import refresh_report
     from tidegate.steps.decide import discard as discard_load
 
-    print(discard_load(current_run(), name, getpass.getuser(), reason).message)
+    run = current_run()
+    print(discard_load(run, name, getpass.getuser(), reason).message)
+    for notice in refresh_report(run):
+        print(f"{notice.table} {notice.message}")

@@ -5,6 +5,8 @@ from functools import cache
 from tidegate.outcome import Outcome
 from tidegate.report.html import Html, tag
 
+#: A gate, with water behind it.
+LOGO = "M4 4v17M20 4v17M4 7h16M4 13q4-3 8 0t8 0M4 18q4-3 8 0t8 0"
 WORDS = {Outcome.PASS: "Passed", Outcome.WARNING: "Warning", Outcome.CRITICAL: "Failed", Outcome.ERROR: "Not checked"}
 _SHAPES = {
     Outcome.PASS: ("M8 1a7 7 0 1 0 0 14A7 7 0 0 0 8 1", "M5 8.2l2 2 4-4.2"),

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Mapping
 
 from tidegate.errors import TidegateError, without_secrets
+from tidegate.steps.catalog import send_to_catalog
+from tidegate.steps.report import upload_report, write_report
 from tidegate.steps.result import StepResult, by_table
 from tidegate.steps.run import Run
 from tidegate.steps.upkeep import open_incidents, upkeep
 from tidegate.warehouse.records import RunResult, now
 
-Tell = Callable[[Run, list[StepResult]], None]
-#: Those who are told of each run, by name. Each does nothing unless the project asks for it.
-AUDIENCES: dict[str, Tell] = {}
+Tell = Callable[[Run, list[StepResult]], object]
+REPORT: dict[str, Tell] = {"report": lambda run, _: write_report(run), "bucket": lambda run, _: upload_report(run)}
+#: Those who are told of each run, by name. All but the report do nothing unless the project asks for them.
+AUDIENCES: dict[str, Tell] = {**REPORT, "openmetadata": send_to_catalog}
 
 
 def close_run(run: Run, results: list[StepResult], *, count_open_incidents: bool = True) -> list[StepResult]:
@@ -35,6 +38,11 @@ def close_run(run: Run, results: list[StepResult], *, count_open_incidents: bool
             )
         )
     return tables
+
+
+def refresh_report(run: Run) -> list[StepResult]:
+    """For a change that no report task follows soon. Returns the notices of what failed."""
+    return tell_audiences(run, [], REPORT)
 
 
 def tell_audiences(run: Run, tables: list[StepResult], audiences: Mapping[str, Tell]) -> list[StepResult]:

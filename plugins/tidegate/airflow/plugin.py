@@ -1,0 +1,37 @@
+"""Puts the report in Airflow's menu. Every Airflow process imports this, so the routes load on the first request."""
+
+from typing import Any
+from urllib.parse import quote
+
+from airflow.sdk.plugins_manager import AirflowPlugin
+
+from tidegate.airflow.links import PREFIX, report_url
+from tidegate.report.marks import LOGO
+
+
+class ReportApp:
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        from tidegate.airflow.report_routes import app
+
+        await app(scope, receive, send)
+
+
+def _icon(colour: str) -> str:
+    path = f'<path d="{LOGO}" fill="none" stroke="{colour}" stroke-width="2" stroke-linecap="round"/>'
+    return "data:image/svg+xml," + quote(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">{path}</svg>')
+
+
+class TidegatePlugin(AirflowPlugin):
+    name = "tidegate"
+    fastapi_apps = [{"name": "Tidegate report", "app": ReportApp(), "url_prefix": f"/{PREFIX}"}]  # noqa: RUF012
+    external_views = [  # noqa: RUF012
+        {
+            "name": "Tidegate",
+            "href": report_url(),
+            "url_route": PREFIX,
+            "destination": "nav",
+            "nav_top_level": True,
+            "icon": _icon("#52606d"),
+            "icon_dark_mode": _icon("#d5dbe3"),
+        }
+    ]

@@ -1,0 +1,109 @@
+"""Reads from a stored load what its verdict does not hold: more failing rows, and the series that tripped a check."""
+
+import math
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidegate.audit.comparison import missing, number, text
+from tidegate.audit.export import export_rows, failing_rows_query
+from tidegate.audit.masking import MASK
+from tidegate.report.parts import Plot
+from tidegate.specs import Series
+from tidegate.verdict import CheckResult
+from tidegate.warehouse import Warehouse
+from tidegate.warehouse.sql import literal, quote, relation
+
+ROWS_SHOWN = 20
+ROWS_EXPORTED = 10_000
+LONGEST_VALUE = 500
+PERIODS_BEFORE, PERIODS_AFTER = 30, 6
+#: A longer series is plotted from its newest periods.
+LONGEST_SERIES = 50_000
+
+
+def sample_of(warehouse: Warehouse, check: CheckResult) -> list[dict[str, Any]]:
+    cells = (
+        f"{literal(MASK) if name in check.masked_columns else f'left({text(name)}, {LONGEST_VALUE})'} AS {quote(name)}"
+        for name in warehouse.query_columns(f"{check.failing_rows_sql}\n")
+    )
+    return warehouse.rows(f"SELECT {', '.join(cells)} FROM ({check.failing_rows_sql}\n) AS failing LIMIT {ROWS_SHOWN}")
+
+
+def export_first_rows(warehouse: Warehouse, check: CheckResult, path: Path) -> None:
+    first = f"SELECT * FROM ({check.failing_rows_sql}\n) AS all_failing LIMIT {ROWS_EXPORTED}"
+    export_rows(warehouse, failing_rows_query(warehouse, [replace(check, failing_rows_sql=first)]), path)
+
+
+def newest_period(warehouse: Warehouse, stored: str, series: Series | None, masked: Collection[str]) -> str | None:
+    if not series or not series.period or series.period.lower() in masked:
+        return None
+    if missing([series.period], warehouse.columns(stored)):
+        return None
+    newest = warehouse.value(f"SELECT max({quote(series.period)}) FROM {relation(stored)}")
+    return None if newest is None else str(newest)[:LONGEST_VALUE]
+
+
+def tripped(check: CheckResult, series: Series, masked: Collection[str]) -> tuple[dict[str, Any], str | None] | None:
+    """The key and the period of a check's first failing row, if that row names a series which may be shown."""
+    row = {name.lower(): value for name, value in check.sample[0].items()} if check.sample else {}
+    if not series.period or not series.value or missing(series.key or [series.period], row):
+        return None
+    hidden = {*masked, *map(str.lower, check.masked_columns)}
+    if any(name.lower() in hidden for name in (*series.key, series.period, series.value)):
+        return None
+    period = row.get(series.period.lower())
+    return {name: row[name.lower()] for name in series.key}, None if period is None else str(period)
+
+
+def plot_of(
+    warehouse: Warehouse,
+    loads: tuple[str, str | None],
+    series: Series,
+    place: tuple[dict[str, Any], str | None],
+    masked: Collection[str],
+) -> Plot | None:
+    """`loads` are the stored candidate and published load; `place` is what `tripped` gave."""
+    key, failed_period = place
+    where = " AND ".join(f"{text(name)} = {literal(_as_sql_text(value))}" for name, value in key.items()) or "TRUE"
+    candidate, published = (_values(warehouse, stored, series, where) for stored in loads)
+    periods = sorted(candidate.keys() | published.keys())
+    at = periods.index(failed_period) if failed_period in periods else len(periods) - 1
+    periods = periods[max(at - PERIODS_BEFORE, 0) : at + PERIODS_AFTER + 1]
+    if len(periods) < 2:
+        return None
+    return Plot(
+        name=" / ".join(map(str, key.values())) or str(series.value),
+        labels=_labels(warehouse, loads[0], series, where) if key and not masked else (),
+        periods=tuple(periods),
+        candidate=tuple(map(candidate.get, periods)),
+        published=tuple(map(published.get, periods)),
+        failed_period=failed_period if failed_period in periods else None,
+    )
+
+
+def _as_sql_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _values(warehouse: Warehouse, stored: str | None, series: Series, where: str) -> dict[str, float]:
+    period, value = str(series.period), str(series.value)
+    if stored is None or missing([*series.key, period, value], warehouse.columns(stored)):
+        return {}
+    rows = warehouse.rows(
+        f"SELECT {text(period)} AS tg_period, {number(value)} AS tg_value FROM {relation(stored)}"
+        f" WHERE {where} AND {quote(period)} IS NOT NULL ORDER BY 1 DESC LIMIT {LONGEST_SERIES}"
+    )
+    return {row["tg_period"]: found for row in rows if (found := row["tg_value"]) is not None and math.isfinite(found)}
+
+
+def _labels(warehouse: Warehouse, stored: str, series: Series, where: str) -> tuple[str, ...]:
+    """The words in one of the series' rows, which say more to a reader than its key does."""
+    if missing(series.key, warehouse.columns(stored)):
+        return ()
+    rows = warehouse.rows(f"SELECT * FROM {relation(stored)} WHERE {where} LIMIT 1")
+    others = [value for row in rows for name, value in row.items() if missing([name], series.key) and name[0] != "_"]
+    words = [value[:80] for value in others if isinstance(value, str) and len(value) > 2 and value[0].isalpha()]
+    return tuple(words[:6])

@@ -1,0 +1,112 @@
+"""An audit with all that its pages show, and none of what is masked."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tidegate.outcome import Outcome
+from tidegate.report.parts import Evidence, SpecDocs
+from tidegate.report.snapshot import Table, listed
+from tidegate.verdict import CheckResult
+from tidegate.warehouse.ledger import Ledger, table_of
+from tidegate.warehouse.records import Audit, Load, ReportPart
+from tidegate.warehouse.sql import literal
+
+#: Reads from a stored load.
+Gather = Callable[[Load, Audit, tuple[CheckResult, ...]], Evidence]
+WITHHELD = "Its values are left out, since a column has been masked after this result."
+
+
+@dataclass
+class Result:
+    """Each part is read when it is first needed."""
+
+    source: "Results"
+    table: Table
+    audit: Audit
+    #: The paths of the files of failing rows, by the check's position.
+    files: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def load(self) -> Load:
+        return self.table.loads[self.audit.load_id]
+
+    @property
+    def is_stored(self) -> bool:
+        return bool(self.load.relations) and set(self.load.relations.values()) <= self.source.stored
+
+    @cached_property
+    def withheld(self) -> bool:
+        """True if it was judged before one of today's masks, so that anything in it may be a masked value."""
+        return bool(self.source.masked) and not self.source.masked <= self.source.masks.get(self.audit.audit_id, set())
+
+    @cached_property
+    def checks(self) -> tuple[CheckResult, ...]:
+        return tuple(map(self._shown, self.source.ledger.verdict(self.audit.audit_id).checks))
+
+    @property
+    def problems(self) -> list[tuple[int, CheckResult]]:
+        """With their positions, worst first."""
+        failed = [(position, check) for position, check in enumerate(self.checks) if not check.success]
+        return sorted(failed, key=lambda found: -list(Outcome).index(found[1].outcome))
+
+    @cached_property
+    def docs(self) -> dict[str, SpecDocs]:
+        return {} if self.withheld else msgspec.convert(self._part("data_docs") or {}, dict[str, SpecDocs])
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        if self.withheld:
+            return Evidence()
+        if (kept := self._part("evidence")) is not None:
+            return msgspec.convert(kept, Evidence, str_keys=True)
+        if not self.source.gather or not self.is_stored:
+            return Evidence()
+        if (found := self.source.gather(self.load, self.audit, self.checks)) != Evidence():
+            masked = tuple(sorted(self.source.masked))
+            self.source.ledger.append(ReportPart(self.audit.audit_id, "evidence", masked, found))
+        return found
+
+    def _part(self, kind: str) -> Any:
+        where = f"WHERE audit_id = {literal(self.audit.audit_id)} AND kind = {literal(kind)}"
+        parts = self.source.ledger.read(ReportPart, where)
+        return next((part.content for part in parts if self.source.masked <= set(part.masked_columns)), None)
+
+    def _shown(self, check: CheckResult) -> CheckResult:
+        # A dbt test's result is carried from audit to audit, so it can be older than a mask that its audit knew.
+        unhidden = {name.lower() for row in check.sample for name in row if name not in check.masked_columns}
+        if not self.withheld and not unhidden & self.source.masked:
+            return check
+        message = "" if check.success else WITHHELD
+        return replace(check, sample=(), failing_rows_sql=None, observed_value=None, message=message)
+
+
+class Results:
+    """The results of a snapshot's audits. Use it while the warehouse is open."""
+
+    def __init__(
+        self, ledger: Ledger, tables: Iterable[Table], masked: frozenset[str] | None, gather: Gather | None
+    ) -> None:
+        """`masked` and `gather` are None where the specs cannot be read. The newest audit's masks then stand."""
+        self.ledger, self.gather = ledger, gather
+        self.stored = set(ledger.warehouse.relations())
+        self.by_id = {audit.audit_id: Result(self, table, audit) for table in tables for audit in table.audits}
+        self.masked = frozenset(self.masks[max(self.masks)] if self.masks else ()) if masked is None else masked
+
+    def of(self, audit: Audit) -> Result:
+        return self.by_id[audit.audit_id]
+
+    @cached_property
+    def masks(self) -> dict[str, set[str]]:
+        """The columns that were masked at each audit."""
+        if not self.by_id:
+            return {}
+        rows = self.ledger.warehouse.rows(
+            f"SELECT audit_id, masked_columns FROM {table_of(ReportPart)}"
+            f" WHERE kind = 'data_docs' AND audit_id IN ({listed(self.by_id)})"
+        )
+        return {row["audit_id"]: set(msgspec.json.decode(row["masked_columns"])) for row in rows}

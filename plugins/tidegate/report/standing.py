@@ -1,0 +1,83 @@
+"""How a table, or a load, stands, in the words that a reader needs."""
+
+import re
+from dataclasses import dataclass
+
+from tidegate.outcome import Outcome
+from tidegate.report.marks import WORDS
+from tidegate.report.snapshot import Table
+from tidegate.warehouse.records import Audit, Decision, RunResult
+
+HELD, PARTLY_HELD, LIVE_FAILS = "Held back", "Partly held", "Live data fails"
+#: The lines of a run's message that repeat its verdict.
+_FROM_VERDICT = re.compile(r"(critical|warning|error): |and \d+ more$|.*Next: `tidegate quarantine show ")
+
+
+@dataclass(frozen=True)
+class Standing:
+    outcome: Outcome
+    word: str
+    #: What it means for someone who reads the table.
+    meaning: str
+    notes: tuple[str, ...] = ()
+
+
+def standing_of(table: Table) -> Standing:
+    run, audit = table.runs[-1] if table.runs else None, table.current
+    if audit and run and audit.audited_at > run.finished_at:
+        run = None  # A newer run is under way.
+    outcome = run.outcome if run else audit.outcome if audit else None
+    return Standing(*_judged(table, outcome, audit), notes=_notes(run, table.went_live))
+
+
+def _judged(table: Table, outcome: Outcome | None, audit: Audit | None) -> tuple[Outcome, str, str]:
+    stays = "Readers still see the last good data." if table.live else "Nothing is live yet."
+    if table.held:
+        return Outcome.CRITICAL, *_held(table.held[-1].newest, stays)
+    if outcome == Outcome.ERROR:
+        return outcome, WORDS[outcome], f"The last run could not fetch or judge it. {stays}"
+    if table.incidents:
+        return Outcome.WARNING, "Discarded", f"Its newest delivery failed and was discarded. {stays}"
+    if audit and audit.outcome == Outcome.CRITICAL:
+        if not table.went_live or table.went_live.load_id != audit.load_id:
+            return Outcome.CRITICAL, HELD, f"Its newest delivery failed a critical check. {stays}"
+        if table.went_live.action == "release" and audit.audited_at < table.went_live.decided_at:
+            return Outcome.WARNING, "Released", "It failed a critical check, and a person chose to publish it."
+    if outcome == Outcome.CRITICAL:
+        return outcome, LIVE_FAILS, "What is already published fails a critical check. Do not rely on it."
+    if outcome is None or (table.expected and not table.live):
+        return Outcome.ERROR, "Not loaded", stays
+    caveat = ", with warnings." if outcome == Outcome.WARNING else "."
+    return outcome, WORDS[outcome], f"What is live passed every critical check{caveat}"
+
+
+def _held(decision: Decision, stays: str) -> tuple[str, str]:
+    if decision.plan_ids == ("ROLLBACK",):
+        return "Rolled back", f"A person withdrew its newest data. {stays}"
+    if decision.partial:
+        return PARTLY_HELD, "Part of its newest delivery failed a critical check and is held. The rest is published."
+    return HELD, f"Its newest delivery failed a critical check. {stays}"
+
+
+def _notes(run: RunResult | None, went_live: Decision | None) -> tuple[str, ...]:
+    lines = run.message.splitlines() if run else []
+    if run and went_live and went_live.action != "publish" and went_live.run_id == run.run_id:
+        lines = []
+    notes = [line for line in lines if not (run and run.audit_id and _FROM_VERDICT.match(line))]
+    if went_live and went_live.action != "publish":
+        verb = "Released" if went_live.action == "release" else "Rolled back"
+        notes.append(f"{verb} by {went_live.actor}: {went_live.reason}")
+    return tuple(notes)
+
+
+def fate_of(table: Table, load_id: str) -> str:
+    """What became of a load."""
+    decided = [one for one in table.decisions if one.load_id == load_id and one.action != "recover"]
+    if table.went_live and table.went_live.load_id == load_id:
+        return f"Live, released by {table.went_live.actor}" if table.went_live.action == "release" else "Live"
+    if not decided:
+        return "Not published"
+    if any(incident.newest.load_id == load_id for incident in table.held):
+        return "Partly in quarantine" if decided[-1].partial else "In quarantine"
+    endings = {"quarantine": "Quarantined, then superseded", "discard": f"Discarded by {decided[-1].actor}"}
+    return endings.get(decided[-1].action, "Published, then replaced")
