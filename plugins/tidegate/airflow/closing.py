@@ -1,12 +1,17 @@
 """The last two tasks of a run. They run whatever happened before them."""
 
+import textwrap
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 from airflow.sdk import Context, TriggerRule
 
-from tidegate.airflow.step_operator import StepOperator, result_of
+from tidegate.airflow.announce import announce
+from tidegate.airflow.operators import DecisionOperator
+from tidegate.airflow.step_operator import RUN, StepOperator, result_of
+from tidegate.errors import TidegateError
 from tidegate.outcome import Outcome
 from tidegate.steps.result import StepResult, by_table, summary
 
@@ -22,7 +27,7 @@ class ClosingOperator(StepOperator):
     def __init__(self, **kwargs: Any) -> None:
         kwargs.setdefault("trigger_rule", TriggerRule.ALL_DONE)
         kwargs.setdefault("retries", 0)
-        super().__init__(**kwargs | {"table": kwargs.get("table", "run")})
+        super().__init__(**kwargs | {"table": kwargs.get("table", RUN)})
 
     def results(self, context: Context, task_ids: Sequence[str]) -> list[StepResult]:
         """What these tasks said. One that failed without a word, as a killed one does, is an error."""
@@ -38,7 +43,7 @@ class ClosingOperator(StepOperator):
                 table = getattr(task, "table", task_id.split(".")[0])
                 told = StepResult(table=table, outcome=Outcome.ERROR, message=f"{task_id} failed; see its log.")
             results += [told] if told else []
-        return results
+        return [result for result in results if result.table != RUN or result.outcome != Outcome.PASS]
 
     @property
     def earlier_task_ids(self) -> list[str]:
@@ -50,18 +55,42 @@ class ClosingOperator(StepOperator):
 class ReportOperator(ClosingOperator):
     """Tidies the warehouse, records the run, writes the report and sends alerts."""
 
-    def __init__(self, *, count_open_incidents: bool = True, **kwargs: Any) -> None:
+    def __init__(self, *, count_open_incidents: bool = True, announce_by: str | None = None, **kwargs: Any) -> None:
+        """`announce_by` is the DAG that emits a partitioned run's asset events again."""
         super().__init__(**kwargs)
+        self.announce_by = announce_by
         self.count_open_incidents = count_open_incidents
 
     def step(self, run: "Run", context: Context) -> StepResult:
+        from tidegate.airflow.alerts import tell_channels, tell_channels_of_outage
         from tidegate.steps.conclude import AUDIENCES, close_run, tell_audiences
 
         results = self.results(context, self.earlier_task_ids)
-        tables = close_run(run, results, count_open_incidents=self.count_open_incidents)
-        notices = tell_audiences(run, tables, AUDIENCES)
+        if self._decision_was_refused(context):
+            raise self.skip(context, "Nothing was changed, and whoever asked has the reason.")
+        # Whatever becomes of the ledger, what was published is live.
+        is_partitioned = self.announce_by and context["dag_run"].partition_key
+        followers = {"asset events": partial(announce, str(self.announce_by))} if is_partitioned else {}
+        notices = tell_audiences(run, by_table(results), followers)
+        try:
+            tables = close_run(run, results, count_open_incidents=self.count_open_incidents)
+        except Exception as error:
+            cause = str(error) if isinstance(error, TidegateError) else f"{type(error).__name__}; see the task's log."
+            tables = by_table([StepResult(table=RUN, outcome=Outcome.ERROR, message=cause), *results])
+            notices += tell_audiences(run, tables, {"alerts": tell_channels_of_outage})
+            context["ti"].xcom_push(TABLES, _plain(notices))
+            raise
+        # Alerts go first: a report can be slow.
+        notices += tell_audiences(run, tables, {"alerts": tell_channels, **AUDIENCES})
         context["ti"].xcom_push(TABLES, _plain([*tables, *notices]))
-        return StepResult(table=self.table, message=summary(notices))
+        for notice in notices:
+            self.log.warning("%s: %s", notice.table, notice.message)
+        self.grid_label = ", ".join(f"{notice.table} failed" for notice in notices)
+        return StepResult(table=self.table)
+
+    def _decision_was_refused(self, context: Context) -> bool:
+        decisions = [one for one in self.earlier_task_ids if isinstance(self.dag.get_task(one), DecisionOperator)]
+        return bool(decisions) and not any(result.outcome.publishes for result in self.results(context, decisions))
 
 
 class VerdictOperator(ClosingOperator):
@@ -72,13 +101,25 @@ class VerdictOperator(ClosingOperator):
         reports = [task_id for task_id in earlier if isinstance(self.dag.get_task(task_id), ReportOperator)]
         reported = context["ti"].xcom_pull(task_ids=reports[-1], key=TABLES) if reports else None
         results = [*self.results(context, earlier), *msgspec.convert(reported or [], list[StepResult])]
-        tables = [table for table in by_table(results) if table.table != "run" or table.outcome != Outcome.PASS]
+        tables = by_table(results)
         outcome = Outcome.worst(table.outcome for table in tables)
         context["ti"].xcom_push(TABLES, _plain(tables))
         if "." not in self.task_id:
-            note = f"{outcome}\n\n{summary(tables)}".strip()
-            context["ti"].update_dagrun_note(note.replace("\n", "  \n")[:MOST_NOTE_CHARACTERS])
+            context["ti"].update_dagrun_note(run_note(tables))
         self.conclude(context, StepResult(table=self.table, outcome=outcome, message=summary(tables)))
+
+
+def run_note(tables: list[StepResult]) -> str:
+    """The UI reads a note as Markdown. Messages quote forms and data, so they go in an indented block, as text."""
+    outcome = Outcome.worst(table.outcome for table in tables)
+    # A notice that an alert failed must not be the part that is cut off.
+    notices = [table for table in tables if table.message.startswith("FAILED")]
+    lines = [
+        *(f"{notice.table} {notice.message}" for notice in notices),
+        summary(table for table in tables if table not in notices),
+    ]
+    block = textwrap.indent("\n".join("\n\n".join(lines).splitlines()), "    ")
+    return f"{outcome}\n\n{block}".strip()[:MOST_NOTE_CHARACTERS]
 
 
 def _plain(tables: list[StepResult]) -> Any:

@@ -18,8 +18,10 @@ PRELOADED = (
     "sqlglot",
     "pyarrow",
     "airflow.sdk.execution_time.task_runner",
-    "tidegate.airflow.dags",
-    "tidegate.airflow.dbt_hook",
+    "airflow.dag_processing.dagbag",
+    "airflow.sdk.definitions.dag",
+    "airflow_dbt_python.hooks.dbt",
+    "dbt.cli.main",
 )
 
 

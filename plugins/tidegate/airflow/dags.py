@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import pendulum
-from airflow.sdk import DAG, CronPartitionTimetable, CronTriggerTimetable, Param, TriggerRule
+from airflow.sdk import DAG, CronTriggerTimetable, Param, TriggerRule
 
+from tidegate.airflow.announce import AnnounceOperator
 from tidegate.airflow.closing import ReportOperator, VerdictOperator
 from tidegate.airflow.groups import marts_group, table_group
+from tidegate.airflow.months import MonthsOnDemand
 from tidegate.airflow.operators import ReleaseOperator, RollbackOperator, ValidateOperator
+from tidegate.airflow.request import RequestOperator
 from tidegate.ingest.registry import sources_of
 from tidegate.project import Project
 from tidegate.warehouse.names import MARTS
@@ -31,19 +34,27 @@ def daily_dag(path: str | Path, **dag_arguments: Any) -> DAG:
     cron, zone = project.settings.schedule, project.settings.timezone
     defaults = {
         "schedule": CronTriggerTimetable(cron, timezone=zone) if cron else None,
+        # Switching on a schedule starts a run at once, so that is left to a person, as Airflow's settings say.
+        "is_paused_upon_creation": None if dag_arguments.get("schedule", cron) else False,
         "description": "Loads each source, gates it, builds the marts aside, and publishes what passes.",
     }
     return _pipeline(project, "daily", defaults | dag_arguments)
 
 
 def backfill_dag(path: str | Path, **dag_arguments: Any) -> DAG:
-    """`<name>_backfill`: one run for each month."""
+    """`<name>_backfill`: one run for each month. With it comes `<name>_announce`, for its asset events."""
     project = Project.load(path)
+    announcing = {
+        "description": "Tells the DAGs that follow the data what a backfill published. The backfill triggers it.",
+        "params": {"tables": Param([], type="array", title="Tables")},
+    }
+    with _dag(project, "announce", announcing) as announcer:
+        AnnounceOperator(task_id="announce", project=project)
     defaults = {
-        "schedule": CronPartitionTimetable("0 0 1 * *", timezone="UTC", run_offset=-1, key_format="%Y-%m"),
+        "schedule": MonthsOnDemand(),
         "description": "Fetches one month again, replaces just its rows through the gate, and rebuilds.",
     }
-    return _pipeline(project, "backfill", defaults | dag_arguments)
+    return _pipeline(project, "backfill", defaults | dag_arguments, announce_by=announcer.dag_id)
 
 
 def release_dag(path: str | Path, **dag_arguments: Any) -> DAG:
@@ -73,13 +84,15 @@ def _dag(project: Project, kind: str, arguments: dict[str, Any]) -> DAG:
         "start_date": pendulum.datetime(1900, 1, 1),
         "catchup": False,
         "max_active_runs": 1,
+        # A paused DAG accepts a trigger and never runs it.
+        "is_paused_upon_creation": False,
         "default_args": RETRIES,
         "tags": ["tidegate", project.settings.name],
     }
     return DAG(**{"dag_id": f"{project.settings.name}_{kind}"} | defaults | arguments)
 
 
-def _pipeline(project: Project, kind: str, arguments: dict[str, Any]) -> DAG:
+def _pipeline(project: Project, kind: str, arguments: dict[str, Any], announce_by: str | None = None) -> DAG:
     tables = list(sources_of(project))
     params = {
         "month": Param(
@@ -90,12 +103,16 @@ def _pipeline(project: Project, kind: str, arguments: dict[str, Any]) -> DAG:
     }
     only = "{{ (params.tables or []) | join(',') }}"
     with _dag(project, kind, {"params": params} | arguments) as dag:
+        request = RequestOperator(
+            task_id="check_request", project=project.root, month=MONTH, needs_month=kind == "backfill"
+        )
         groups = [
             table_group(project, table, month=MONTH, full_refresh=FULL_REFRESH, only=only, verdict=False)
             for table in tables
         ]
         marts = _marts(project, month=MONTH, trigger_rule=TriggerRule.ALL_DONE)
-        groups >> marts >> ReportOperator(task_id="report", project=project.root) >> _verdict(project)
+        report = ReportOperator(task_id="report", project=project.root, announce_by=announce_by)
+        (request >> groups or request) >> marts >> report >> _verdict(project)
     return dag
 
 

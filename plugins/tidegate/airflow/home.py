@@ -19,7 +19,10 @@ HOST = "127.0.0.1"
 USER = "admin"
 #: Written once, so that the owner can change them in airflow.cfg.
 TUNING = {
-    "AIRFLOW__CORE__PARALLELISM": "4",
+    "AIRFLOW__CORE__PARALLELISM": "8",
+    # A task's slot is free only at the heartbeat after it ends.
+    "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
+    "AIRFLOW__WORKERS__MAX_FAILED_HEARTBEATS": "150",
     "AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "5",
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.25",
     "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",

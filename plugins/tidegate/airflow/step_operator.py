@@ -8,6 +8,7 @@ import msgspec
 from airflow.sdk import BaseOperator, Connection, Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
+from tidegate.airflow.lineage import Lineage
 from tidegate.errors import TemporaryError, TidegateError
 from tidegate.outcome import Outcome
 from tidegate.project import Project
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 #: The XCom key of each task's small result. It is pushed even when the task then fails.
 RESULT = "verdict"
+#: Stands where a table's name would, for a task that speaks of the whole run.
+RUN = "run"
 
 
 class StepOperator(BaseOperator):
@@ -25,6 +28,7 @@ class StepOperator(BaseOperator):
 
     template_fields: tuple[str, ...] = ("project", "table", "month")
     ui_color = "#d9ecf2"
+    _lineage: Lineage | None = None
 
     def __init__(self, *, project: str | Path, table: str, month: str | None = None, **kwargs: Any) -> None:
         # The grid has no warning state, but it shows this label.
@@ -33,13 +37,16 @@ class StepOperator(BaseOperator):
         self.project = str(project)
         self.table = table
         self.month = month
+        #: What the grid shows beside the task, if not its outcome.
+        self.grid_label = ""
 
     def step(self, run: "Run", context: Context) -> StepResult:
         raise NotImplementedError
 
     def execute(self, context: Context) -> str | None:
         try:
-            result = self.step(self.start_run(context), context)
+            run = self.start_run(context)
+            result = self.step(run, context)
         except AirflowSkipException:
             raise
         except Exception as error:
@@ -49,8 +56,13 @@ class StepOperator(BaseOperator):
             if is_ours and not isinstance(error, TemporaryError):
                 raise AirflowFailException(message) from None
             raise
+        self._lineage = Lineage(run, result, getattr(self, "severity", None))
         self.conclude(context, result)
         return result.load_id
+
+    def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
+        """The provider asks this of a task that failed, too."""
+        return self._lineage.facets() if self._lineage else None
 
     def conclude(self, context: Context, result: StepResult) -> None:
         self.tell(context, result)
@@ -65,7 +77,7 @@ class StepOperator(BaseOperator):
 
     def tell(self, context: Context, result: StepResult) -> None:
         context["ti"].xcom_push(RESULT, msgspec.json.decode(msgspec.json.encode(result)))
-        context["outcome"] = result.outcome.value  # type: ignore[typeddict-unknown-key]
+        context["outcome"] = self.grid_label or result.outcome.value  # type: ignore[typeddict-unknown-key]
         if result.message:
             self.log.log(20 if result.outcome == Outcome.PASS else 30, "%s: %s", result.table, result.message)
 

@@ -1,0 +1,169 @@
+"""The channels under `alerts:` in tidegate.yml, each served by one of Airflow's notifiers."""
+
+import logging
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+from airflow.sdk import Connection
+from airflow.sdk.log import mask_secret
+
+from tidegate.digest import digest
+from tidegate.errors import TidegateError
+from tidegate.project import SETTINGS_FILE, Project
+from tidegate.report.alerts import Alert, as_html, as_json, as_slack_blocks
+from tidegate.steps.alerts import send_alerts, send_outage_alert
+from tidegate.steps.result import StepResult
+from tidegate.steps.run import Run
+
+TIMEOUT_SECONDS = 20
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class AlertSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A server is named by its URL, or by the id of an Airflow connection."""
+
+    email: str | tuple[str, ...] = ()
+    sender: str | None = msgspec.field(name="from", default=None)
+    smtp: str = "smtp_default"
+    slack: str = ""
+    webhook: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class NotifierChannel:
+    #: Its place in the list, from 1.
+    position: int
+    written: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        kind = next((kind for kind in NOTIFIERS if self.written.get(kind)), "alert")
+        return f"{kind} {digest(self.written.get(kind))[:8]}"
+
+    def settings(self) -> tuple[str, AlertSettings]:
+        kinds = [kind for kind in NOTIFIERS if self.written.get(kind)]
+        problem = "it needs exactly one of email, slack and webhook"
+        try:
+            if len(kinds) == 1:
+                return kinds[0], msgspec.convert(self.written, AlertSettings)
+        except msgspec.ValidationError as error:
+            problem = str(error)
+        raise TidegateError(f"{SETTINGS_FILE}, alert {self.position}: {problem}")
+
+    def send(self, alert: Alert) -> None:
+        kind, settings = self.settings()
+        try:
+            notifier = NOTIFIERS[kind](settings, alert)
+            connection = _connection(kind, settings.smtp if kind == "email" else getattr(settings, kind))
+            notifier.hook.get_connection = lambda _: connection
+            # The hooks log a failure with its URL, which is the secret.
+            notifier.hook._log = logging.Logger("silent", logging.CRITICAL)
+            # Calling the notifier would first render the alert's text, and so the data's, as a Jinja template.
+            notifier.notify({})
+        except TidegateError:
+            raise
+        except Exception as error:
+            raise TidegateError(f"alert {self.position} was not sent: {_cause(error)}") from None
+
+
+def tell_channels(run: Run, tables: list[StepResult]) -> None:
+    if channels := _channels(run.project):
+        send_alerts(run, tables, channels)
+    for channel in channels:
+        # A mistake shows on a good day, before the alert is needed.
+        channel.settings()
+
+
+def tell_channels_of_outage(run: Run, tables: list[StepResult]) -> None:
+    send_outage_alert(run, tables, _channels(run.project))
+
+
+def _channels(project: Project) -> list[NotifierChannel]:
+    return [NotifierChannel(*entry) for entry in enumerate(project.settings.alerts, 1)]
+
+
+def _email(settings: AlertSettings, alert: Alert) -> Any:
+    from airflow.providers.smtp.notifications.smtp import SmtpNotifier
+
+    return SmtpNotifier(
+        to=settings.email, from_email=settings.sender, subject=alert.subject, html_content=as_html(alert)
+    )
+
+
+def _slack(settings: AlertSettings, alert: Alert) -> Any:
+    from airflow.providers.slack.notifications.slack_webhook import SlackWebhookNotifier
+
+    return SlackWebhookNotifier(
+        # Slack reads this preview as markup, so it holds nothing from a spec or the data.
+        text=f"Tidegate: {alert.outcome} in {alert.project}",
+        blocks=as_slack_blocks(alert),
+        unfurl_links=False,
+        unfurl_media=False,
+        timeout=TIMEOUT_SECONDS,
+    )
+
+
+def _webhook(settings: AlertSettings, alert: Alert) -> Any:
+    from airflow.providers.http.notifications.http import HttpNotifier
+
+    # A redirect would drop the body and pass for a delivery, or hand the sample to another server.
+    return HttpNotifier(json=as_json(alert), extra_options={"timeout": TIMEOUT_SECONDS, "max_redirects": 0})
+
+
+NOTIFIERS = {"email": _email, "slack": _slack, "webhook": _webhook}
+
+
+def _connection(kind: str, server: str) -> Connection:
+    if re.fullmatch(r"\w[\w-]*", server):
+        return _stored_connection(server)
+    url, schemes = urlsplit(server), ("smtp", "smtps") if kind == "email" else ("http", "https")
+    for secret in (server, url.password, url.query, url.path if len(url.path) > 1 else None):
+        mask_secret(secret or "")
+    if url.scheme not in schemes or not url.hostname:
+        raise TidegateError(f"its server must be a connection's id, or a URL that starts with {schemes[1]}://")
+    if kind != "email":
+        return Connection(conn_id=kind, conn_type="http", **{"password" if kind == "slack" else "host": server})
+    is_ssl = url.scheme == "smtps"
+    extra = {
+        "disable_ssl": not is_ssl,
+        # Anywhere else, a server that offers no encryption gets neither the password nor the sample.
+        "disable_tls": is_ssl or url.hostname in LOOPBACK,
+        "timeout": TIMEOUT_SECONDS,
+        "retry_limit": 0,
+        "from_email": "tidegate@localhost",
+    }
+    return Connection(
+        conn_id=kind,
+        conn_type="smtp",
+        host=url.hostname,
+        port=url.port or (465 if is_ssl else 587),
+        login=unquote(url.username or ""),
+        password=unquote(url.password or ""),
+        extra=msgspec.json.encode(extra).decode(),
+    )
+
+
+def _stored_connection(connection_id: str) -> Connection:
+    from airflow.sdk.exceptions import AirflowNotFoundException
+
+    try:
+        return Connection.get(connection_id)
+    except AirflowNotFoundException:
+        raise TidegateError(
+            f"Airflow has no connection of that id. Add it, set AIRFLOW_CONN_<ID>, or give a URL in {SETTINGS_FILE}"
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    """The kind of failure and its status. A library's own words, or a server's, can quote the URL."""
+    code = getattr(error, "smtp_code", None) or getattr(error, "http_status_code", None)
+    if found := re.search(r"Status Code: (\d{3})\. See", str(error)):
+        code = found[1]
+    if code:
+        return f"the server answered {code}"
+    if "from_email" in str(error):
+        return "it needs a `from:` address"
+    return type(error).__name__

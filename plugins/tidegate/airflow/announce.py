@@ -1,0 +1,45 @@
+"""Asset events for what a backfill published.
+
+Airflow stamps a partitioned run's events with the partition, and such events start no ordinary DAG. So that run
+triggers a one-task DAG with no partition, which emits them again.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import AssetAlias, BaseOperator, Context
+
+from tidegate.digest import digest
+from tidegate.errors import TidegateError
+from tidegate.project import Project
+from tidegate.steps.result import StepResult
+
+if TYPE_CHECKING:
+    from tidegate.steps.run import Run
+
+
+class AnnounceOperator(BaseOperator):
+    """Emits an event for each table in the run's `tables` parameter."""
+
+    def __init__(self, *, project: Project, **kwargs: Any) -> None:
+        super().__init__(outlets=[AssetAlias(f"{project.settings.name}.backfilled")], **kwargs)
+        self.project = str(project.root)
+
+    def execute(self, context: Context) -> None:
+        from tidegate.airflow.groups import published_asset
+
+        for table in context["params"]["tables"]:
+            context["outlet_events"][self.outlets[0]].add(published_asset(self.project, table))
+
+
+def announce(dag_id: str, run: "Run", tables: list[StepResult]) -> None:
+    from airflow.sdk.exceptions import ErrorType
+    from airflow.sdk.execution_time.comms import ErrorResponse, TriggerDagRun
+    from airflow.sdk.execution_time.task_runner import SUPERVISOR_COMMS
+
+    published = {table.table: table.load_id for table in tables if table.published}
+    if published:
+        # A cleared task finds its run there already, and announces nothing twice.
+        run_id = f"{run.month}_{digest(run.run_id, published)[:12]}"
+        answer = SUPERVISOR_COMMS.send(TriggerDagRun(dag_id=dag_id, run_id=run_id, conf={"tables": list(published)}))
+        if isinstance(answer, ErrorResponse) and answer.error != ErrorType.DAGRUN_ALREADY_EXISTS:
+            raise TidegateError(f"{dag_id} could not be triggered, so the DAGs that follow the data were not started.")
