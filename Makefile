@@ -15,6 +15,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+# OpenMetadata's own models judge our requests in the tests. Its client has its own licence and pins, so it stays apart.
+OPENMETADATA_MODELS := .tidegate/openmetadata/metadata
+$(OPENMETADATA_MODELS): | $(INSTALLED)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --target $(@D) openmetadata-ingestion==2.0.7.0
+test test-slow: $(OPENMETADATA_MODELS)
+
 demo: install  ## A good day, then a bad release held back
 	$(BIN)/tidegate demo
 

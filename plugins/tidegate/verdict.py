@@ -18,10 +18,14 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     status: Status
     failed_rows: int | None = None
     rows_judged: int | None = None
+    #: Rows that it skipped for having no value.
+    missing_rows: int | None = None
     observed_value: Any = None
     #: Why it failed, could not run, or had nothing to judge.
     message: str = ""
     asset: str = ""
+    #: The tables that a dbt test is about.
+    tables: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     owner: str = ""
     description: str = ""

@@ -58,7 +58,7 @@ class Job:
             asset=self.spec.asset.name,
             columns=columns_in(self.arguments),
             owner=self.spec.owner,
-            description=str(meta.get("description") or ""),
+            description=str(meta.get("description") or getattr(self.expectation, "description", "") or ""),
             dimension=str(meta.get("dimension") or ""),
             rationale=str(meta.get("rationale") or ""),
             **found,
@@ -87,6 +87,7 @@ def judged(job: Job, found: ExpectationValidationResult, evidence: Evidence) -> 
         status="pass" if found.success else "fail",
         failed_rows=evidence.failed_rows,
         rows_judged=evidence.rows_judged,
+        missing_rows=plain(found.result.get("missing_count")) if "element_count" in found.result else None,
         holds_until=details.get("holds_until") and str(details["holds_until"]),
     )
     hidden = job.mask.hides_findings

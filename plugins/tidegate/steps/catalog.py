@@ -1,0 +1,117 @@
+"""Sends a run's new verdicts to OpenMetadata, from the ledger."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC
+
+from tidegate.errors import TemporaryError, TidegateError
+from tidegate.report.openmetadata.cases import Case
+from tidegate.report.openmetadata.catalog import Catalog, Unresolved
+from tidegate.report.openmetadata.client import Client, Refused
+from tidegate.report.openmetadata.settings import Settings, TableName, read_server
+from tidegate.steps.result import StepResult
+from tidegate.steps.run import Run
+from tidegate.steps.subjects import Subject, subjects
+from tidegate.verdict import CheckResult, Verdict
+from tidegate.warehouse.ledger import Ledger, table_of
+from tidegate.warehouse.names import MARTS, PUBLISHED
+from tidegate.warehouse.records import Audit, Cataloged, Load
+from tidegate.warehouse.sql import literal
+
+#: Stands where a spec's name would, for Tidegate's own checks of a delivery. They appear only when they fail.
+DELIVERY = "delivery"
+MOST_PROBLEMS_NAMED = 5
+
+
+def send_to_catalog(run: Run, tables: list[StepResult]) -> None:
+    """A spec whose table cannot be told holds up no other. What is not sent now is tried again by the next run."""
+    if run.project.settings.openmetadata is None:
+        return
+    settings = Settings.read(run.project.settings.openmetadata)
+    server = read_server(run.project.root / settings.config_file_path, run.project.variable)
+    with run.ledger() as ledger:
+        due = [entry for audit in _audits(run, ledger, tables) for entry in _unsent(run, ledger, audit)]
+    sent, problems = [], []
+    # The warehouse is closed meanwhile: a slow server must not keep it locked.
+    with Client(server) as client:
+        catalog = Catalog(client, settings.database_service_name)
+        for audit, suite, checks in due:
+            reads = checks[0].tables
+            own = TableName.of(reads[0]) if len(reads) == 1 else TableName()
+            try:
+                table = catalog.table(suite, settings.mapped(suite).falling_back_on(own, settings.default), reads)
+                catalog.write(table, [_case(run, audit, check) for check in checks])
+                sent.append(Cataloged(audit.audit_id, audit.table_name, suite))
+            except (Unresolved, Refused) as error:
+                problems.append(str(error))
+            except TemporaryError as error:
+                problems.insert(0, f"{error}\nThe next run sends each table's newest results.")
+                break
+    if sent:
+        with run.ledger() as ledger:
+            ledger.append(*sent)
+    if problems:
+        more = len(problems) - MOST_PROBLEMS_NAMED
+        raise TidegateError("\n".join([*problems[:MOST_PROBLEMS_NAMED], *([f"and {more} more"] if more > 0 else [])]))
+
+
+def _audits(run: Run, ledger: Ledger, tables: Sequence[StepResult]) -> list[Audit]:
+    """This run's, and the older ones that it stands by. The part of a delivery that passed would hide what failed."""
+    named = "".join(f" OR audit_id = {literal(table.audit_id)}" for table in tables if table.audit_id)
+    return ledger.read(
+        Audit,
+        f"WHERE ((run_id = {literal(run.run_id)} AND stage = 'gate'){named})"
+        f" AND load_id NOT IN (SELECT load_id FROM {table_of(Load)} WHERE origin_id IS NOT NULL) ORDER BY audit_id",
+    )
+
+
+def _unsent(run: Run, ledger: Ledger, audit: Audit) -> list[tuple[Audit, str, list[Subject]]]:
+    """The audit's checks by suite: a spec's name, a dbt test's, or DELIVERY."""
+    earlier = ledger.read(
+        Cataloged,
+        f"WHERE audit_id = {literal(audit.audit_id)}"
+        f" OR (table_name = {literal(audit.table_name)} AND suite = {literal(DELIVERY)})",
+    )
+    suites: dict[str, list[Subject]] = {}
+    faults = []
+    for subject in subjects(run, audit.table_name, ledger.verdict(audit.audit_id)):
+        if subject.spec or subject.result.tables:
+            suites.setdefault(subject.spec.name if subject.spec else subject.result.plan_id, []).append(subject)
+        elif subject.tables:
+            faults.append(subject.result)
+    # Once it has failed it is always reported, or it would stay failed for ever.
+    if audit.table_name != MARTS and (faults or any(one.suite == DELIVERY for one in earlier)):
+        result = CheckResult(
+            plan_id="DELIVERY",
+            type="Delivery",
+            severity="critical",
+            status="fail" if Verdict(tuple(faults)).problems else "pass",
+            description="The delivery is whole, and is not one that was rolled back.",
+        )
+        suites.setdefault(DELIVERY, []).append(Subject(result, (f"{PUBLISHED}.{audit.table_name}",)))
+    done = {one.suite for one in earlier if one.audit_id == audit.audit_id}
+    return [(audit, suite, checks) for suite, checks in suites.items() if suite not in done]
+
+
+def _case(run: Run, audit: Audit, subject: Subject) -> Case:
+    result, spec = subject.result, subject.spec
+    arguments = next(check.kwargs for check in spec.checks if check.plan_id == result.plan_id) if spec else {}
+    # A check's arguments can list a masked column's values, and the mask can be newer than the verdict.
+    text = " ".join(map(str, [*arguments.values(), spec and spec.asset.query])).lower()
+    is_masked = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in run.masked_columns)
+    return Case(
+        name=result.plan_id,
+        title=result.plan_id if result.tables else f"{result.plan_id} {result.type}",
+        type=result.type,
+        status=result.status,
+        at=audit.audited_at.replace(tzinfo=UTC),
+        description=result.description or result.rationale,
+        column=result.columns[0] if len(result.columns) == 1 else None,
+        parameters={} if is_masked else arguments,
+        values={
+            "unexpected_count": result.failed_rows,
+            "missing_count": result.missing_rows,
+            "element_count": result.rows_judged and result.rows_judged + (result.missing_rows or 0),
+            "observed_value": None if is_masked else result.observed_value,
+        },
+    )
