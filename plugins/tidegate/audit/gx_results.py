@@ -9,6 +9,7 @@ from typing import Any
 
 import great_expectations as gx
 from great_expectations.core import ExpectationSuiteValidationResult, ExpectationValidationResult, RunIdentifier
+from great_expectations.expectations.expectation import Expectation
 from great_expectations.validator.validation_statistics import calc_validation_statistics
 
 from tidegate.audit.context import DATASOURCE
@@ -20,9 +21,9 @@ from tidegate.verdict import CheckResult
 def as_gx_validation(
     spec: Spec, results: Mapping[Job, CheckResult]
 ) -> tuple[gx.ExpectationSuite, ExpectationSuiteValidationResult]:
-    expectations = [job.expectation.copy() for job in results if job.expectation]
-    suite = gx.ExpectationSuite(spec.name, expectations, notes=spec.description or None)
-    found = [_as_gx_result(job, result) for job, result in results.items() if job.expectation]
+    shown = {job: _as_shown(job) for job in results if job.expectation}
+    suite = gx.ExpectationSuite(spec.name, list(shown.values()), notes=spec.description or None)
+    found = [_as_gx_result(job, expectation, results[job]) for job, expectation in shown.items()]
     statistics = calc_validation_statistics(found)._asdict()
     now = datetime.now(UTC)
     validation = ExpectationSuiteValidationResult(
@@ -43,12 +44,21 @@ def as_gx_validation(
     return suite, validation
 
 
-def _as_gx_result(job: Job, result: CheckResult) -> ExpectationValidationResult:
+def _as_shown(job: Job) -> Expectation:
+    """Data Docs show a description in place of the arguments, which would make two checks look the same."""
     assert job.expectation is not None
+    if not job.expectation.description:
+        return job.expectation.copy()
+    written = ", ".join(f"{name}: {plain(str(value))}" for name, value in job.check.kwargs.items())
+    description = f"{job.check.plan_id}: {job.expectation.description}" + (f" ({written})" if written else "")
+    return job.expectation.copy(update={"description": description})
+
+
+def _as_gx_result(job: Job, expectation: Expectation, result: CheckResult) -> ExpectationValidationResult:
     broken = result.status == "error"
     return ExpectationValidationResult(
         success=result.success,
-        expectation_config=job.expectation.configuration,
+        expectation_config=expectation.configuration,
         # GX's page renderer reads the observed columns even of a check that could not run.
         result={"observed_value": ""} if broken else _findings(job, result),
         exception_info={

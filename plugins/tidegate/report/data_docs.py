@@ -28,9 +28,6 @@ def render_docs(suite: ExpectationSuite, validation: ExpectationSuiteValidationR
     return SpecDocs(
         suite=_document(ExpectationSuitePageRenderer().render(suite)),
         validation=_document(ValidationResultsPageRenderer(run_info_at_end=True).render(validation)),
-        descriptions={
-            str((one.meta or {}).get("plan_id")): one.description for one in suite.expectations if one.description
-        },
     )
 
 
@@ -77,7 +74,7 @@ def _sentence(written: dict[str, Any]) -> Html:
     if (icon := values.get("markdown_status_icon")) in _STATUS_ICONS:
         return mark(_STATUS_ICONS[icon])
     text = str(written.get("template") or "")
-    sentence = join(_filled(text.strip("\n"), values))
+    sentence = join(_filled(text.strip("\n").replace("\n ", "\n"), values))
     return tag("p", sentence) if text.startswith("\n") else sentence
 
 

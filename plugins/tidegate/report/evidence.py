@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tidegate.audit.comparison import missing, number, text
 from tidegate.audit.export import export_rows, failing_rows_query
 from tidegate.audit.masking import MASK
-from tidegate.report.parts import Plot
+from tidegate.report.parts import Extent, Plot
 from tidegate.specs import Series
 from tidegate.verdict import CheckResult
 from tidegate.warehouse import Warehouse
@@ -37,13 +37,11 @@ def export_first_rows(warehouse: Warehouse, check: CheckResult, path: Path) -> N
     export_rows(warehouse, failing_rows_query(warehouse, [replace(check, failing_rows_sql=first)]), path)
 
 
-def newest_period(warehouse: Warehouse, stored: str, series: Series | None, masked: Collection[str]) -> str | None:
-    if not series or not series.period or series.period.lower() in masked:
-        return None
-    if missing([series.period], warehouse.columns(stored)):
-        return None
-    newest = warehouse.value(f"SELECT max({quote(series.period)}) FROM {relation(stored)}")
-    return None if newest is None else str(newest)[:LONGEST_VALUE]
+def extent_of(warehouse: Warehouse, stored: str, series: Series | None, masked: Collection[str]) -> Extent:
+    period = series.period if series and series.period and series.period.lower() not in masked else None
+    newest = f"max({quote(period)})" if period and not missing([period], warehouse.columns(stored)) else "NULL"
+    (found,) = warehouse.rows(f"SELECT count(*) AS total, {newest} AS newest FROM {relation(stored)}")
+    return Extent(found["total"], None if found["newest"] is None else str(found["newest"])[:LONGEST_VALUE])
 
 
 def tripped(check: CheckResult, series: Series, masked: Collection[str]) -> tuple[dict[str, Any], str | None] | None:

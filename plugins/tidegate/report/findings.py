@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec.structs import replace
-
 from tidegate.audit.diff import Diff
 from tidegate.outcome import Outcome
 from tidegate.report import paths
@@ -20,7 +18,7 @@ from tidegate.verdict import CheckResult
 
 
 def findings(result: Result) -> Html:
-    problems = [_problem(result, position, _described(result, check)) for position, check in result.problems]
+    problems = [_problem(result, position, check) for position, check in result.problems]
     diffs = [_diff(name, diff) for name, diff in result.evidence.diffs.items()]
     return join(
         problems and section("What failed", problems, anchor="failed"),
@@ -34,7 +32,7 @@ def checks(result: Result) -> Html:
     groups: dict[str, list[CheckResult]] = {}
     for check in result.checks:
         kind = "dbt tests" if check.type.startswith("dbt ") else check.asset or "Tidegate's own checks"
-        groups.setdefault(kind, []).append(_described(result, check))
+        groups.setdefault(kind, []).append(check)
     docs = [
         (
             spec,
@@ -50,15 +48,10 @@ def checks(result: Result) -> Html:
     )
 
 
-def _described(result: Result, check: CheckResult) -> CheckResult:
-    own = (docs.descriptions[check.plan_id] for docs in result.docs.values() if check.plan_id in docs.descriptions)
-    return check if check.description else replace(check, description=next(own, ""))
-
-
 def _group(name: str, own: list[CheckResult], *, is_open: bool) -> Html:
     def cells(check: CheckResult) -> tuple[Any, ...]:
         title = title_of(check)
-        what = join(title, check.rationale != title and check.rationale and tag("small", check.rationale))
+        what = join(title, title not in check.rationale and check.rationale and tag("small", check.rationale))
         return (
             mark(check.outcome),
             tag("span.id", check.plan_id),
@@ -82,7 +75,7 @@ def _problem(result: Result, position: int, check: CheckResult) -> Html:
         f"div.card.edge.{check.outcome}",
         tag("div.top", tag("h3", title, " ", tag("span.id", check.plan_id)), badge(check.outcome)),
         tag("p.finding.lines", finding_of(check)),
-        check.rationale != title and check.rationale and tag("p.muted", check.rationale),
+        title not in check.rationale and check.rationale and tag("p.muted", check.rationale),
         plot and _plot(plot, check.outcome),
         bool(rows) and _rows(list(rows), check, result.files.get(position)),
         tag("p.meta", " · ".join(filter(None, [check.type, check.asset, check.dimension, check.owner]))),
@@ -140,7 +133,7 @@ def _diff(name: str, diff: Diff) -> Html:
     change = diff.rows - diff.published_rows
     revisions = [
         (
-            one.series,
+            one.series or "\N{EN DASH}",
             one.period,
             *(_cell(value if value is None else figure(value)) for value in (one.published, one.candidate)),
         )
@@ -156,10 +149,10 @@ def _diff(name: str, diff: Diff) -> Html:
 
 
 def _changes(diff: Diff) -> Iterator[tuple[str, str]]:
+    yield "Values revised", "" if diff.values_revised is None else f"{diff.values_revised:,}"
     yield "Columns added", ", ".join(diff.columns_added)
     yield "Columns lost", ", ".join(diff.columns_lost)
     yield "Series added", str(diff.series_added or "")
     yield "Series lost", str(diff.series_lost or "")
     yield "Periods added", str(diff.periods_added or "")
     yield "Periods lost", str(diff.periods_lost or "")
-    yield "Values revised", "" if diff.values_revised is None else f"{diff.values_revised:,}"

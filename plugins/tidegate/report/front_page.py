@@ -7,16 +7,15 @@ from tidegate.report.layout import Frame, facts, hero, section
 from tidegate.report.marks import WORDS, badge, mark
 from tidegate.report.results import Results
 from tidegate.report.snapshot import RUNS_SHOWN, Snapshot, Table
-from tidegate.report.standing import LIVE_FAILS, Standing, standing_of
-from tidegate.report.words import counted, figure, finding_of, title_of, with_code
+from tidegate.report.standing import LIVE_FAILS, Standing
+from tidegate.report.words import counted, figure, finding_of, named, title_of, with_code
+from tidegate.verdict import CheckResult
 from tidegate.warehouse.history import Incident
-from tidegate.warehouse.names import MARTS
 
 REASONS_SHOWN = 4
 
 
-def front_page(frame: Frame, snapshot: Snapshot, results: Results) -> str:
-    standings = {table.name: standing_of(table) for table in snapshot.tables}
+def front_page(frame: Frame, snapshot: Snapshot, standings: dict[str, Standing], results: Results) -> str:
     outcome, heading, meaning = _headline(standings, snapshot)
     held = [_incident(frame, table, incident, results) for table in snapshot.tables for incident in table.held]
     steps = [
@@ -24,7 +23,7 @@ def front_page(frame: Frame, snapshot: Snapshot, results: Results) -> str:
         for step in snapshot.other_steps
     ]
     columns = ("Table", "Outcome", "Data through", "Live since", "Rows", "Recent runs")
-    rows = (_row(frame, table, standings, results) for table in snapshot.tables)
+    rows = (_row(frame, table, standings[table.name], results) for table in snapshot.tables)
     return frame.page(
         heading,
         hero(
@@ -55,15 +54,19 @@ def _headline(standings: dict[str, Standing], snapshot: Snapshot) -> tuple[Outco
 
     held, unchecked, warned = those(Outcome.CRITICAL), those(Outcome.ERROR), those(Outcome.WARNING)
     good = len(standings) - len(held) - len(unchecked)
-    rest = f" {counted(good, 'other table')} passed every critical check." if good else ""
+    rest = f" {counted(good, 'other table')} {'is' if good == 1 else 'are'} published." if good else ""
     if failing := [name for name in held if standings[name].word == LIVE_FAILS]:
-        return Outcome.CRITICAL, "Published data fails a critical check", f"Do not rely on {_named(failing)}.{rest}"
+        return Outcome.CRITICAL, "Published data fails a critical check", f"Do not rely on {named(failing)}.{rest}"
     if held:
         heading = f"{subject(held)} {'is' if len(held) == 1 else 'are'} held back"
-        also = f" {_named(unchecked)} could not be checked." if unchecked else ""
-        return Outcome.CRITICAL, heading, f"The new data of {_named(held)} is not live in full.{also}{rest}"
+        also = f" {named(unchecked)} could not be checked." if unchecked else ""
+        return (
+            Outcome.CRITICAL,
+            heading,
+            f"What failed is kept from readers, so the newest data of {named(held)} is missing.{also}{rest}",
+        )
     if unchecked:
-        meaning = f"Nothing new was published for {_named(unchecked)}, which may be out of date.{rest}"
+        meaning = f"Nothing new was published for {named(unchecked)}, which may be out of date.{rest}"
         return Outcome.ERROR, f"{subject(unchecked)} could not be checked", meaning
     if snapshot.other_steps or not standings:
         return (
@@ -75,14 +78,9 @@ def _headline(standings: dict[str, Standing], snapshot: Snapshot) -> tuple[Outco
         return (
             Outcome.WARNING,
             f"{subject(warned)} {'has' if len(warned) == 1 else 'have'} warnings",
-            f"Nothing is held back. Read the notes on {_named(warned)} before you rely on the figures.",
+            f"Nothing is held back. Read the notes on {named(warned)} before you rely on the figures.",
         )
     return Outcome.PASS, "Every table passed its checks", "The newest data is published, and nothing is held back."
-
-
-def _named(names: list[str]) -> str:
-    shown = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def _incident(frame: Frame, table: Table, incident: Incident, results: Results) -> Html:
@@ -110,16 +108,16 @@ def _incident(frame: Frame, table: Table, incident: Incident, results: Results) 
     )
 
 
-def _row(frame: Frame, table: Table, standings: dict[str, Standing], results: Results) -> Html:
-    standing, live = standings[table.name], table.live
+def _row(frame: Frame, table: Table, standing: Standing, results: Results) -> Html:
+    live = table.live
     audit = live and table.audit_of(live.load_id)
-    through = audit and table.name != MARTS and results.of(audit).evidence.newest_period
+    through = audit and results.of(audit).newest_period
     cells = {
         "Data through": through,
         "Live since": table.went_live and frame.when(table.went_live.decided_at),
         "Rows": live and live.row_count is not None and figure(live.row_count),
     }
-    notes = [*_failed_checks(table, standing, results), *standing.notes, *_stale_inputs(table, standings)]
+    notes = [*_failed_checks(table, standing, results), *standing.notes]
     name = tag("a", table.name, href=paths.table_page(table.name))
     return tag(
         "tr",
@@ -135,13 +133,11 @@ def _failed_checks(table: Table, standing: Standing, results: Results) -> list[s
         return []
     problems = [check for _, check in results.of(table.current).problems]
     more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
-    return [f"{check.plan_id}: {finding_of(check)}{more}" for check in problems[:1]]
+    return [f"{_subject(check)}{finding_of(check)}{more}" for check in problems[:1]]
 
 
-def _stale_inputs(table: Table, standings: dict[str, Standing]) -> list[str]:
-    inputs = table.live.facts.get("inputs", ()) if table.live and table.name == MARTS else ()
-    behind = [name for name in inputs if name in standings and not standings[name].outcome.publishes]
-    return [f"Built without the newest data of {_named(behind)}."] if behind else []
+def _subject(check: CheckResult) -> str:
+    return f"{check.plan_id if check.type.startswith('dbt ') and not check.description else title_of(check)}. "
 
 
 def _strip(frame: Frame, table: Table, results: Results) -> Html:

@@ -11,8 +11,6 @@ class SpecDocs(msgspec.Struct, frozen=True):
     #: HTML.
     suite: str
     validation: str
-    #: By plan_id, for the Expectations that describe themselves.
-    descriptions: dict[str, str] = {}
 
 
 class Plot(msgspec.Struct, frozen=True):
@@ -26,11 +24,16 @@ class Plot(msgspec.Struct, frozen=True):
     failed_period: str | None
 
 
+class Extent(msgspec.Struct, frozen=True):
+    rows: int
+    newest_period: str | None
+
+
 class Evidence(msgspec.Struct, frozen=True):
     """What was read from a load while it was stored. Checks are known by their position in the verdict."""
 
-    newest_period: str | None = None
+    #: By public name, as the diffs are.
+    extents: dict[str, Extent] = {}
     samples: dict[int, list[dict[str, Any]]] = {}
     plots: dict[int, Plot] = {}
-    #: By public name.
     diffs: dict[str, Diff] = {}

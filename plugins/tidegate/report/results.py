@@ -1,5 +1,6 @@
 """An audit with all that its pages show, and none of what is masked."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,7 @@ from tidegate.report.parts import Evidence, SpecDocs
 from tidegate.report.snapshot import Table, listed
 from tidegate.verdict import CheckResult
 from tidegate.warehouse.ledger import Ledger, table_of
+from tidegate.warehouse.names import MARTS
 from tidegate.warehouse.records import Audit, Load, ReportPart
 from tidegate.warehouse.sql import literal
 
@@ -71,6 +73,12 @@ class Result:
             self.source.ledger.append(ReportPart(self.audit.audit_id, "evidence", masked, found))
         return found
 
+    @property
+    def newest_period(self) -> str | None:
+        """The marts have one each, and so none together."""
+        extents = () if self.table.name == MARTS else self.evidence.extents.values()
+        return next((extent.newest_period for extent in extents), None)
+
     def _part(self, kind: str) -> Any:
         where = f"WHERE audit_id = {literal(self.audit.audit_id)} AND kind = {literal(kind)}"
         parts = self.source.ledger.read(ReportPart, where)
@@ -79,7 +87,10 @@ class Result:
     def _shown(self, check: CheckResult) -> CheckResult:
         # A dbt test's result is carried from audit to audit, so it can be older than a mask that its audit knew.
         unhidden = {name.lower() for row in check.sample for name in row if name not in check.masked_columns}
-        if not self.withheld and not unhidden & self.source.masked:
+        sql = (check.failing_rows_sql or "").lower() if check.type == "dbt test" and unhidden else ""
+        if not self.withheld and not any(
+            name in unhidden or re.search(rf"\b{re.escape(name)}\b", sql) for name in self.source.masked
+        ):
             return check
         message = "" if check.success else WITHHELD
         return replace(check, sample=(), failing_rows_sql=None, observed_value=None, message=message)
@@ -99,6 +110,11 @@ class Results:
 
     def of(self, audit: Audit) -> Result:
         return self.by_id[audit.audit_id]
+
+    @property
+    def masks_are_new(self) -> bool:
+        """True if a column has been masked since the last audit."""
+        return bool(self.by_id) and self.by_id[max(self.by_id)].withheld
 
     @cached_property
     def masks(self) -> dict[str, set[str]]:

@@ -13,7 +13,7 @@ from tidegate.report.layout import POLICY, Frame
 from tidegate.report.result_page import docs_pages, result_page
 from tidegate.report.results import Result, Results
 from tidegate.report.snapshot import Snapshot, Table
-from tidegate.report.standing import fate_of, standing_of
+from tidegate.report.standing import Standing, fate_of, standings_of
 from tidegate.report.table_page import table_page
 
 log = logging.getLogger(__name__)
@@ -23,30 +23,24 @@ class Site:
     def __init__(self, folder: Folder, frame: Frame, results: Results, *, rebuild: bool) -> None:
         self.folder, self.frame, self.results, self.rebuild = folder, frame, results, rebuild
         self.look = digest(__version__, POLICY, frame, sorted(results.masked), results.gather is None)
-        #: The files of the results that were rendered now, by audit.
-        self.made: dict[str, set[str]] = {}
 
     def update(self, snapshot: Snapshot) -> None:
         """A page is written after those that it links to, and pruned after those that link to it."""
+        standings = standings_of(snapshot.tables, quote_checks=not self.results.masks_are_new)
         for table in snapshot.tables:
             stamps = [self._result(self.results.of(audit)) for audit in table.audits]
-            self._table(table, stamps)
-        self.folder.write(paths.FRONT, front_page(self.frame, snapshot, self.results))
+            self._table(table, standings[table.name], stamps)
+        self.folder.write(paths.FRONT, front_page(self.frame, snapshot, standings, self.results))
         tables = {paths.table_page(table.name) for table in snapshot.tables}
+        self.folder.prune(lambda path: path in tables or paths.audit_of(path) in self.results.by_id)
 
-        def is_wanted(path: str) -> bool:
-            audit_id = paths.audit_of(path)
-            return path in tables or (audit_id in self.results.by_id and path in self.made.get(audit_id, {path}))
-
-        self.folder.prune(is_wanted)
-
-    def _table(self, table: Table, result_stamps: list[str]) -> None:
+    def _table(self, table: Table, standing: Standing, result_stamps: list[str]) -> None:
         path, current = paths.table_page(table.name), table.current
-        stamp = digest(self.look, standing_of(table), result_stamps, table.decisions[-1:], current)
+        stamp = digest(self.look, standing, result_stamps, table.decisions[-1:], current)
         if self.rebuild or not self.folder.has(path, stamp):
             if current:
                 self._export(self.results.of(current))
-            self.folder.write(path, table_page(self.frame, table, self.results), stamp)
+            self.folder.write(path, table_page(self.frame, table, standing, self.results), stamp)
 
     def _result(self, result: Result) -> str:
         audit = result.audit
@@ -58,13 +52,15 @@ class Site:
             docs = dict(docs_pages(self.frame, result))
             for docs_path, text in docs.items():
                 self.folder.write(docs_path, text)
+            # Before the stamp, so that a kill cannot leave a file with values that are masked now.
+            own = {path, *docs, *result.files.values()}
+            self.folder.prune(lambda other: other in own or paths.audit_of(other) != audit.audit_id)
             self.folder.write(path, result_page(self.frame, result), stamp)
-            self.made[audit.audit_id] = {path, *docs, *result.files.values()}
         return stamp
 
     def _export(self, result: Result) -> None:
         """Failing rows are offered for as long as their load is stored."""
-        if result.audit.audit_id in self.made or not result.is_stored:
+        if not result.is_stored:
             return
         for position, check in result.problems:
             path = paths.failing_rows(result.audit.audit_id, position, check.plan_id)

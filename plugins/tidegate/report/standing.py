@@ -1,14 +1,16 @@
 """How a table, or a load, stands, in the words that a reader needs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tidegate.outcome import Outcome
 from tidegate.report.marks import WORDS
 from tidegate.report.snapshot import Table
+from tidegate.report.words import named
+from tidegate.warehouse.names import MARTS
 from tidegate.warehouse.records import Audit, Decision, RunResult
 
-HELD, PARTLY_HELD, LIVE_FAILS = "Held back", "Partly held", "Live data fails"
+HELD, PARTLY_HELD, LIVE_FAILS, DISCARDED = "Held back", "Partly held", "Live data fails", "Discarded"
 #: The lines of a run's message that repeat its verdict.
 _FROM_VERDICT = re.compile(r"(critical|warning|error): |and \d+ more$|.*Next: `tidegate quarantine show ")
 
@@ -21,13 +23,27 @@ class Standing:
     meaning: str
     notes: tuple[str, ...] = ()
 
+    @property
+    def is_behind(self) -> bool:
+        return self.word == DISCARDED or (not self.outcome.publishes and self.word != LIVE_FAILS)
 
-def standing_of(table: Table) -> Standing:
+
+def standings_of(tables: list[Table], *, quote_checks: bool) -> dict[str, Standing]:
+    """Without `quote_checks`, nothing that a check found is repeated from a run's message."""
+    standings = {table.name: _standing_of(table, quote_checks) for table in tables}
+    inputs = next((table.live.facts.get("inputs", ()) for table in tables if table.name == MARTS and table.live), ())
+    if behind := [name for name in inputs if name in standings and standings[name].is_behind]:
+        notes = (*standings[MARTS].notes, f"Built without the newest data of {named(behind)}.")
+        standings[MARTS] = replace(standings[MARTS], notes=notes)
+    return standings
+
+
+def _standing_of(table: Table, quote_checks: bool) -> Standing:
     run, audit = table.runs[-1] if table.runs else None, table.current
     if audit and run and audit.audited_at > run.finished_at:
         run = None  # A newer run is under way.
     outcome = run.outcome if run else audit.outcome if audit else None
-    return Standing(*_judged(table, outcome, audit), notes=_notes(run, table.went_live))
+    return Standing(*_judged(table, outcome, audit), notes=_notes(run, table.went_live, quote_checks))
 
 
 def _judged(table: Table, outcome: Outcome | None, audit: Audit | None) -> tuple[Outcome, str, str]:
@@ -37,7 +53,7 @@ def _judged(table: Table, outcome: Outcome | None, audit: Audit | None) -> tuple
     if outcome == Outcome.ERROR:
         return outcome, WORDS[outcome], f"The last run could not fetch or judge it. {stays}"
     if table.incidents:
-        return Outcome.WARNING, "Discarded", f"Its newest delivery failed and was discarded. {stays}"
+        return Outcome.WARNING, DISCARDED, f"Its newest delivery failed and was discarded. {stays}"
     if audit and audit.outcome == Outcome.CRITICAL:
         if not table.went_live or table.went_live.load_id != audit.load_id:
             return Outcome.CRITICAL, HELD, f"Its newest delivery failed a critical check. {stays}"
@@ -59,11 +75,12 @@ def _held(decision: Decision, stays: str) -> tuple[str, str]:
     return HELD, f"Its newest delivery failed a critical check. {stays}"
 
 
-def _notes(run: RunResult | None, went_live: Decision | None) -> tuple[str, ...]:
+def _notes(run: RunResult | None, went_live: Decision | None, quote_checks: bool) -> tuple[str, ...]:
     lines = run.message.splitlines() if run else []
     if run and went_live and went_live.action != "publish" and went_live.run_id == run.run_id:
         lines = []
-    notes = [line for line in lines if not (run and run.audit_id and _FROM_VERDICT.match(line))]
+    keeps_all = quote_checks and not (run and run.audit_id)
+    notes = [line for line in lines if keeps_all or not _FROM_VERDICT.match(line)]
     if went_live and went_live.action != "publish":
         verb = "Released" if went_live.action == "release" else "Rolled back"
         notes.append(f"{verb} by {went_live.actor}: {went_live.reason}")

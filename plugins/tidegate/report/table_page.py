@@ -13,7 +13,7 @@ from tidegate.report.marks import badge
 from tidegate.report.result_page import tally
 from tidegate.report.results import Results
 from tidegate.report.snapshot import Table, read_observations
-from tidegate.report.standing import fate_of, standing_of
+from tidegate.report.standing import Standing, fate_of
 from tidegate.report.words import figure, local, title_of, with_code
 from tidegate.warehouse.names import MARTS
 from tidegate.warehouse.records import Audit
@@ -22,10 +22,12 @@ MOST_CHARTS = 12
 _BY_PEOPLE = {"release": "Released", "rollback": "Rolled back to", "discard": "Discarded"}
 
 
-def table_page(frame: Frame, shown: Table, results: Results) -> str:
-    standing, live = standing_of(shown), shown.live
+def table_page(frame: Frame, shown: Table, standing: Standing, results: Results) -> str:
+    live = shown.live
     result = results.of(shown.current) if shown.current else None
     audit = live and shown.audit_of(live.load_id)
+    extents = results.of(audit).evidence.extents if audit else {}
+    marts = [(name, one.newest_period, figure(one.rows)) for name, one in extents.items() if shown.name == MARTS]
     charts = list(_charts(frame, shown, results))
     return frame.page(
         shown.name,
@@ -35,13 +37,13 @@ def table_page(frame: Frame, shown: Table, results: Results) -> str:
             tag("p", standing.meaning, result and f" {tally(result)}"),
             (tag("p.lines", with_code(note)) for note in standing.notes),
             facts(
-                ("Live data through", audit and results.of(audit).evidence.newest_period),
+                ("Live data through", audit and results.of(audit).newest_period),
                 ("Live since", shown.went_live and frame.when(shown.went_live.decided_at)),
                 ("Live rows", live and live.row_count is not None and figure(live.row_count)),
                 ("Judged", result and frame.when(result.audit.audited_at)),
-                ("Tables", live and shown.name == MARTS and ", ".join(live.facts.get("marts", ()))),
             ),
         ),
+        marts and section("What is live", tag("div.card.flush", table(("Mart", "Data through", "Rows"), marts))),
         result and findings(result),
         charts and section("Over time", tag("div.charts", charts), anchor="trends"),
         result and checks(result),

@@ -12,16 +12,29 @@ _OWN_CHECKS = {
     "Delivery": "The delivery itself is sound",
     "Rollback": "It does not bring back what was rolled back",
 }
+#: From an Expectation's name to a rule.
+_PLAIN_WORDS = (
+    ("^expect ", ""),
+    (" not to ", " to not "),
+    (" to ", " must "),
+    (" between$", " in range"),
+    (" in set$", " in the allowed set"),
+)
 
 
 def figure(value: Any) -> str:
     if type(value) is float:
-        return f"{value:,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:,.6g}"
+        return f"{value:,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:,.10g}"
     return f"{value:,}" if type(value) is int else str(value)
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def named(names: list[str]) -> str:
+    shown = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def local(moment: datetime, zone: str) -> datetime:
@@ -41,12 +54,15 @@ def with_code(sentence: str) -> Html:
 
 def title_of(check: CheckResult) -> str:
     if check.description or check.type in _OWN_CHECKS:
-        return check.description or _OWN_CHECKS[check.type]
+        return check.description.removesuffix(".") or _OWN_CHECKS[check.type]
     if check.type.startswith("dbt "):
         return f"{check.type} of {check.asset}" if check.asset else check.type
     if check.type == "UnexpectedRowsExpectation":
-        return check.rationale or "A query finds no wrong row"
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", check.type).capitalize()
+        return check.rationale.removesuffix(".") or "A query finds no wrong row"
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", check.type).lower()
+    for pattern, plain in _PLAIN_WORDS:
+        words = re.sub(pattern, plain, words, count=1)
+    words = words.capitalize()
     return f"{words}: {', '.join(check.columns)}" if 0 < len(check.columns) <= 3 else words
 
 

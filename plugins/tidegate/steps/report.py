@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tidegate.audit.diff import Diff
 from tidegate.errors import TidegateError
 from tidegate.report import bucket
-from tidegate.report.evidence import newest_period, plot_of, sample_of, tripped
+from tidegate.report.evidence import extent_of, plot_of, sample_of, tripped
 from tidegate.report.folder import open_folder
 from tidegate.report.layout import Frame
 from tidegate.report.parts import Evidence, Plot
@@ -17,6 +17,7 @@ from tidegate.report.results import Results
 from tidegate.report.settings import report_folder, report_settings
 from tidegate.report.site import Site
 from tidegate.report.snapshot import read_snapshot
+from tidegate.specs import Series
 from tidegate.steps.inspect import diffs_of
 from tidegate.steps.run import Run
 from tidegate.verdict import CheckResult
@@ -60,10 +61,16 @@ def _unless_broken(read: Callable[[], Found]) -> Found | None:
 
 def _evidence(run: Run, ledger: Ledger, load: Load, audit: Audit, checks: tuple[CheckResult, ...]) -> Evidence:
     """Only a load that did not pass cleanly is worth a second scan."""
-    warehouse, period = ledger.warehouse, None
-    if load.table_name != MARTS:
-        series = next((spec.series for spec in run.specs_for(load.table_name) if spec.series), None)
-        period = _attempt(newest_period, warehouse, load.stored, series, run.masked_columns)
+    warehouse, names = ledger.warehouse, load.facts["marts"] if load.table_name == MARTS else load.relations
+    extents = {
+        public: extent
+        for public in sorted(names if audit.stage == "gate" else ())
+        if (
+            extent := _attempt(
+                extent_of, warehouse, load.relations[public], _series(run, load, public), run.masked_columns
+            )
+        )
+    }
     failed = {position: check for position, check in enumerate(checks) if check.status == "fail"}
     samples = {
         position: sample
@@ -72,9 +79,14 @@ def _evidence(run: Run, ledger: Ledger, load: Load, audit: Audit, checks: tuple[
         if (sample := _attempt(sample_of, warehouse, check))
     }
     if not failed or audit.stage == "dbt":
-        return Evidence(period, samples)
+        return Evidence(extents, samples)
     diffs: dict[str, Diff] = _attempt(diffs_of, run, ledger, load) or {}
-    return Evidence(period, samples, _attempt(_plots, run, ledger, load, failed) or {}, diffs)
+    return Evidence(extents, samples, _attempt(_plots, run, ledger, load, failed) or {}, diffs)
+
+
+def _series(run: Run, load: Load, public: str) -> Series | None:
+    own = (spec for spec in run.specs_for(load.table_name) if load.table_name != MARTS or spec.asset.table == public)
+    return next((spec.series for spec in own if spec.series), None)
 
 
 def _plots(run: Run, ledger: Ledger, load: Load, failed: dict[int, CheckResult]) -> dict[int, Plot]:
