@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 import time
 from uuid import uuid4
@@ -7,9 +8,12 @@ import pytest
 import requests
 
 from tests.buckets import BUCKET, gcs_emulator, s3_emulator
+from tests.pipeline import rates_project, write_rates
 from tidegate.errors import TemporaryError, TidegateError
 from tidegate.report import bucket
 from tidegate.report.bucket import read, sync
+from tidegate.report.settings import report_folder
+from tidegate.steps.conclude import REPORT, tell_audiences
 
 pytestmark = pytest.mark.xdist_group("buckets")
 SITE = {"index.html": "front", "tables/a.html": "é", "results/1.html": "one", "site.css": "p {}", "rows.csv": "a\r\n"}
@@ -82,12 +86,37 @@ def test_an_empty_or_stale_folder_spoils_nothing(tmp_path, url):
     stale, fresh, newer = tmp_path / "stale", tmp_path / "fresh", {"index.html": "newer", "results/2.html": "two"}
     sync(write(stale, SITE, age=600), url)
     assert sync(write(fresh, SITE | newer, age=-5), url).uploaded == ["results/2.html", "index.html"]
+    (fresh / "rows.csv").unlink()
+    assert sync(fresh, url).removed == ["rows.csv"]
     assert sync(tmp_path / "absent", url) == sync(stale, url) == ([], [])
     assert sync(write(tmp_path / "copy", SITE, age=600), url) == ([], [])
     for name in reversed(SITE):
         (stale / name).unlink()
         assert sync(stale, url) == ([], [])
-    assert contents(url) == SITE | newer
+    assert contents(url) == {name: text for name, text in (SITE | newer).items() if name != "rows.csv"}
+
+
+@pytest.mark.slow
+def test_a_run_on_a_worker_with_no_report_keeps_the_whole_site(tmp_path, url):
+    pipeline = rates_project(tmp_path)
+    pipeline.set(report={"bucket": url})
+    folder, sites = report_folder(pipeline.run().project), []
+    for rate in (99, 1):
+        shutil.rmtree(folder, ignore_errors=True)
+        write_rates(pipeline, a=rate)
+        tables = pipeline.close(pipeline.deliver("rates"))
+        assert tell_audiences(pipeline.run(), list(tables.values()), REPORT) == []
+        sites.append(contents(url))
+    assert sites[0].keys() < sites[1].keys()
+    assert sites[0]["index.html"] != sites[1]["index.html"]
+    assert sites[1] == {
+        path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in folder.rglob("[!.]*.*")
+    }
+
+    pipeline.set(report={"bucket": url.replace(BUCKET, "no-such-bucket")})
+    (notice,) = tell_audiences(pipeline.run(), [], REPORT)
+    assert (notice.table, notice.outcome) == ("bucket", "pass")
+    assert "no-such-bucket" in notice.message
 
 
 def test_a_failed_upload_leaves_the_old_front_page_and_is_made_up_for(tmp_path, url, monkeypatch):

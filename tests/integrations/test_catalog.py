@@ -64,6 +64,7 @@ def test_each_verdict_arrives_once_under_the_published_name_even_after_an_outage
     assert server.statuses() == {R1: ["Success"] * 2, R2: ["Failed", "Success"]}
 
 
+@pytest.mark.slow
 def test_held_rows_show_as_a_failure_and_a_broken_check_as_aborted(tmp_path, server):
     pipeline = connected(tmp_path, server, hold="rows", max_held_share=0.9)
     write_rates(pipeline, a=1, b=99)
@@ -138,6 +139,7 @@ def test_queries_and_dbt_tests_go_to_their_table_unless_they_read_several(tmp_pa
     assert server.statuses().keys() - sent.keys() == {(RATES, "agree"), (RATES, "apart ExpectTableRowCountToEqual")}
 
 
+@pytest.mark.slow
 def test_a_rejected_delivery_fails_a_case_that_the_next_good_one_mends(tmp_path, server):
     pipeline = connected(tmp_path, server)
     for rate in (1, 2):
@@ -150,6 +152,7 @@ def test_a_rejected_delivery_fails_a_case_that_the_next_good_one_mends(tmp_path,
     assert server.statuses()[RATES, "DELIVERY Delivery"] == ["Failed", "Success"]
 
 
+@pytest.mark.slow
 def test_sending_from_the_ledger_does_not_import_gx(tmp_path, server):
     pipeline = connected(tmp_path, server)
     write_rates(pipeline, a=1)

@@ -66,7 +66,7 @@ class Synced(NamedTuple):
 def sync(folder: Path, url: str) -> Synced:
     """Upload what is new in `folder`, and remove what this same folder once sent and has since pruned.
 
-    Workers may each have a folder. One that is empty or out of date removes nothing, and replaces no newer file.
+    Workers may each have a folder. One that is empty or out of date changes nothing.
     """
     if not (folder / INDEX).is_file():
         return Synced([], [])
@@ -76,6 +76,9 @@ def sync(folder: Path, url: str) -> Synced:
     with _opened(url) as bucket, ThreadPoolExecutor(AT_ONCE) as pool:
         stored = bucket.versions()
         due = [name for name in local if _is_due(local[name], stored.get(name), sent.get(name))]
+        if INDEX not in due and stored[INDEX].md5 != local[INDEX].md5:
+            # Another worker's site is newer. It may link what is missing here, and have pruned what is still here.
+            return Synced([], [])
 
         def turn(name: str) -> tuple[bool, bool, bool]:
             """Nothing is linked before it is there: new files, then changed ones, then indexes, the front page last."""
@@ -84,13 +87,11 @@ def sync(folder: Path, url: str) -> Synced:
         due.sort(key=turn)
         for _, names in groupby(due, turn):
             list(pool.map(lambda name: bucket.write(name, (folder / name).read_bytes()), names))
-        # Under another worker's newer front page, a page that is missing here may still be linked.
-        is_current = INDEX in due or stored[INDEX].md5 == local[INDEX].md5
         gone = sorted((sent.keys() - local.keys()) & stored.keys())
-        pruned = [name for name in gone if is_current and not _is_anothers(stored[name], sent[name], record)]
+        pruned = [name for name in gone if not _is_anothers(stored[name], sent[name], record)]
         list(pool.map(bucket.remove, pruned))
     draft = record.with_suffix(".part")
-    draft.write_bytes(msgspec.json.encode(local if is_current else {name: sent[name] for name in gone} | local))
+    draft.write_bytes(msgspec.json.encode(local))
     draft.replace(record)
     return Synced(due, pruned)
 

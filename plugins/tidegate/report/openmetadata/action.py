@@ -56,7 +56,7 @@ class OpenMetadataAction(ValidationAction):
         with Client(read_server(Path(settings.config_file_path), os.environ.get)) as client:
             catalog, found = Catalog(client, settings.database_service_name), []
             for definition, validation in validations:
-                reads = _tables_of(definition.asset)
+                reads = _tables_of(validation.meta["batch_spec"])
                 own = TableName.of(reads[0]) if len(reads) == 1 else TableName()
                 # One table_name cannot be meant for several assets: then it serves only those that name no table.
                 kept = TableName(table_name=own.table_name if len(unmapped) > 1 else None)
@@ -69,12 +69,12 @@ class OpenMetadataAction(ValidationAction):
         return sum(len(cases) for _, cases in found)
 
 
-def _tables_of(asset: Any) -> list[str]:
-    if query := getattr(asset, "query", None):
+def _tables_of(batch: Any) -> list[str]:
+    if query := batch.get("query"):
         # The parser takes a table with no schema to lie in DuckDB's default, which this database may not have.
         spelled = re.search(r'\bmain"?\s*\.', query, re.IGNORECASE)
         return sorted({published_name(name if spelled else name.removeprefix("main.")) for name in tables_in(query)})
-    parts = [str(part) for name in ("schema_name", "table_name") if (part := getattr(asset, name, None))]
+    parts = [str(part) for name in ("schema_name", "table_name") if (part := batch.get(name))]
     return [published_name(".".join(parts).replace('"', ""))] if parts else []
 
 
