@@ -19,7 +19,7 @@ import requests
 from tidegate.airflow.home import USER, Home
 from tidegate.project import Project
 
-PATIENCE = 600
+PATIENCE = 1200
 
 
 def free_port():

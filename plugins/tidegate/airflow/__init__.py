@@ -5,7 +5,8 @@ from typing import Any
 
 _MODULES = {
     "dags": ("daily_dag", "backfill_dag", "release_dag", "rollback_dag"),
-    "groups": ("table_group", "marts_group", "published_asset"),
+    "groups": ("table_group", "marts_group"),
+    "assets": ("published_asset",),
     "closing": ("ReportOperator", "VerdictOperator"),
     "operators": (
         "IngestOperator",

@@ -6,8 +6,9 @@ triggers a one-task DAG with no partition, which emits them again.
 
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import AssetAlias, BaseOperator, Context
+from airflow.sdk import BaseOperator, Context
 
+from tidegate.airflow.assets import ANY_TABLE, emit_event
 from tidegate.digest import digest
 from tidegate.errors import TidegateError
 from tidegate.project import Project
@@ -21,14 +22,12 @@ class AnnounceOperator(BaseOperator):
     """Emits an event for each table in the run's `tables` parameter."""
 
     def __init__(self, *, project: Project, **kwargs: Any) -> None:
-        super().__init__(outlets=[AssetAlias(f"{project.settings.name}.backfilled")], **kwargs)
+        super().__init__(outlets=[ANY_TABLE], **kwargs)
         self.project = str(project.root)
 
     def execute(self, context: Context) -> None:
-        from tidegate.airflow.groups import published_asset
-
         for table in context["params"]["tables"]:
-            context["outlet_events"][self.outlets[0]].add(published_asset(self.project, table))
+            emit_event(context, self.project, table)
 
 
 def announce(dag_id: str, run: "Run", tables: list[StepResult]) -> None:

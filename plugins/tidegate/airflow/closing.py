@@ -1,5 +1,6 @@
 """The last two tasks of a run. They run whatever happened before them."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from tidegate.airflow.operators import DecisionOperator
 from tidegate.airflow.step_operator import RUN, StepOperator, result_of
 from tidegate.errors import TidegateError
 from tidegate.outcome import Outcome
+from tidegate.project import NAME_PATTERN
 from tidegate.steps.result import StepResult, by_table, summary
 
 if TYPE_CHECKING:
@@ -119,7 +121,11 @@ def run_note(tables: list[StepResult]) -> str:
         summary(table for table in tables if table not in notices),
     ]
     block = textwrap.indent("\n".join("\n\n".join(lines).splitlines()), "    ")
-    return f"{outcome}\n\n{block}".strip()[:MOST_NOTE_CHARACTERS]
+    # The UI shows only the first line until it is opened.
+    worst = [t.table for t in tables if t.outcome == outcome != Outcome.PASS and re.fullmatch(NAME_PATTERN, t.table)]
+    title = ": ".join(filter(None, [outcome, ", ".join(name for name in worst if name != RUN)]))
+    title += "".join(f"; {notice.table} failed" for notice in notices)
+    return f"{title}\n\n{block}".strip()[:MOST_NOTE_CHARACTERS]
 
 
 def _plain(tables: list[StepResult]) -> Any:

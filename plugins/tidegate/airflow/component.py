@@ -29,7 +29,7 @@ def stop(processes: Sequence[psutil.Process]) -> None:
     """End these processes and all that they started. Tasks have sessions of their own, so no group holds them all."""
     asked: set[psutil.Process] = set()
     known, deadline = set(processes), time.monotonic() + GRACE_SECONDS
-    while known := {process for process in known if _is_alive(process)}:
+    while known := {process for process in known if is_alive(process)}:
         for process in list(known):
             with suppress(psutil.NoSuchProcess):
                 known.update(process.children(recursive=True))
@@ -43,7 +43,7 @@ def stop(processes: Sequence[psutil.Process]) -> None:
         time.sleep(0.1)
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import Asset, BaseOperator, TaskGroup, TriggerRule
+from airflow.sdk import BaseOperator, TaskGroup, TriggerRule
 
+from tidegate.airflow.assets import published_asset
 from tidegate.airflow.closing import VerdictOperator
 from tidegate.airflow.operators import (
     DbtRunOperator,
@@ -16,14 +17,7 @@ from tidegate.airflow.operators import (
     RouteOperator,
 )
 from tidegate.project import Project
-from tidegate.warehouse.names import MARTS, PUBLISHED
-
-
-def published_asset(project: Project | str | Path, table: str = MARTS) -> Asset:
-    """The asset that gets an event whenever a table, or the marts, are published."""
-    name = _loaded(project).settings.name
-    public = table if table == MARTS else f"{PUBLISHED}.{table}"
-    return Asset(name=f"{name}.{public}", uri=f"tidegate://{name}/{public}")
+from tidegate.warehouse.names import MARTS
 
 
 def table_group(

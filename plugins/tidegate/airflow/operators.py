@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseBranchOperator, Context
 
+from tidegate.airflow.assets import ANY_TABLE, emit_event
 from tidegate.airflow.judging import JudgingOperator
 from tidegate.airflow.step_operator import StepOperator, result_of
 from tidegate.errors import TidegateError
@@ -170,9 +171,14 @@ class DecisionOperator(StepOperator):
     template_fields = (*StepOperator.template_fields, "reason", "actor")
 
     def __init__(self, *, reason: str, actor: str = "{{ dag_run.triggering_user_name or '' }}", **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"outlets": [ANY_TABLE]} | kwargs)
         self.reason = reason
         self.actor = actor
+
+    def conclude(self, context: Context, result: StepResult) -> None:
+        super().conclude(context, result)
+        if result.published:
+            emit_event(context, self.project, result.table)
 
 
 class ReleaseOperator(DecisionOperator):

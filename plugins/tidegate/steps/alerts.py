@@ -104,6 +104,7 @@ def _of_incident(run: Run, ledger: Ledger, incident: Incident) -> Alert:
     held, name = incident.newest, incident.name
     judged = ledger.judged(held.load_id)
     checks = _failed(judged.verdict.checks if judged else ())
+    by_hand = held.actor != "tidegate"
     what = "has part of a delivery held" if held.partial else "is held"
     return Alert(
         id=incident.id,
@@ -111,7 +112,7 @@ def _of_incident(run: Run, ledger: Ledger, incident: Incident) -> Alert:
         table=held.table_name,
         outcome=Outcome.CRITICAL,
         headline=f"{what}{f' for {held.month}' if held.month else ''} ({', '.join(held.plan_ids)})",
-        message=f"{name} is in quarantine." + ("" if checks else f"\n{held.actor} rolled it back: {held.reason}"),
+        message=f"{name} is in quarantine." + (f"\n{held.actor} rolled it back: {held.reason}" if by_hand else ""),
         checks=checks,
         live=_live(ledger, held.table_name),
         next_steps=(
