@@ -17,6 +17,7 @@ for _switch, _off in {
     # Or dlt would import Airflow, and make it a home folder, to look for settings in its variables.
     "PROVIDERS__ENABLE_AIRFLOW_SECRETS": "false",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "GCSFS_NO_TELEMETRY": "true",
 }.items():
     os.environ.setdefault(_switch, _off)
 
