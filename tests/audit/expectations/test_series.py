@@ -213,3 +213,11 @@ EVERY = [
 def test_bad_data_breaks_no_check(judge, junk):
     old = [("a", "2018", "1e308"), ("a", "2019", 1)]
     assert not [result.message for result in judge(old, old + junk, *EVERY) if result.status == "error"]
+
+
+@pytest.mark.parametrize(
+    ("months", "lost"), [("2345", 0), ("5678", 0), ("345", 2), ("234", 1), ("245", 1), ("12345", 0)]
+)
+def test_a_rolling_window_loses_no_more_than_it_gains(judge, months, lost):
+    published, candidate = (dated(*(f"2020-0{month}" for month in load)) for load in ("1234", months))
+    assert judge(published, candidate, ("ExpectHistoryToBeKept", {"rolling": True})).failed_rows == lost

@@ -13,6 +13,13 @@ from tidegate.warehouse.sql import literal
 
 #: Past this many rows, a second join just to show five of them is too dear.
 _LARGE = 1_000_000
+#: The published periods before the candidate's first, if its start has moved on no further than its end.
+#: A week's allowance covers weekends, holidays and short months.
+_ROLLED_OFF = """
+    SELECT period FROM tg_published_periods
+    CROSS JOIN (SELECT min(day) AS old_start, max(day) AS old_end FROM tg_published_periods) AS was
+    CROSS JOIN (SELECT min(day) AS new_start, max(day) AS new_end FROM tg_candidate_periods) AS came
+    WHERE day < new_start AND new_end > old_end AND new_start - old_start <= new_end - old_end + 7"""
 
 
 class PastRowsExpectation(SeriesExpectation, ABC):
@@ -59,10 +66,14 @@ class ExpectHistoryToBeKept(PastRowsExpectation):
     """A row that was published blank may go: nothing is lost with it."""
 
     description: str | None = "Every published value still has its row."
+    #: The deliveries are a window, whose oldest periods go as new ones come.
+    rolling: bool = False
     fault: ClassVar[str] = "published rows are gone"
 
     def compare(self, comparison: Comparison, loads: Loads) -> Probe:
         gone = "NOT kept AND published_value IS NOT NULL" if self.value else "NOT kept"
+        if self.rolling:
+            gone += f" AND period NOT IN ({_ROLLED_OFF})"
         return self._past(comparison, comparison.chosen(self.where_sql, among_published=True), gone)
 
 
