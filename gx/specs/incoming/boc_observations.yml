@@ -109,3 +109,9 @@ warning:
   - type: ExpectNewestPeriodToBeFresh
     kwargs: {per_series: true}
     meta: {plan_id: V47, dimension: timeliness, rationale: The next period is overdue.}
+  - type: ExpectNewValuesNotToRepeat
+    kwargs: {where_sql: series_id = 'FXUSDCAD', share: 1, min_series: 1}
+    meta:
+      plan_id: V48
+      dimension: accuracy
+      rationale: The dollar stands still to four decimals about once a year. So does a day that was copied forward.

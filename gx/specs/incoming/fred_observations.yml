@@ -119,3 +119,9 @@ warning:
   - type: ExpectNewestPeriodToBeFresh
     kwargs: {per_series: true}
     meta: {plan_id: F47, dimension: timeliness, rationale: The next period is overdue.}
+  - type: ExpectNewValuesNotToRepeat
+    kwargs: {where_sql: series_id = 'DEXCAUS', share: 1, min_series: 1}
+    meta:
+      plan_id: F48
+      dimension: accuracy
+      rationale: The dollar stands still to four decimals once or twice a year. So does a day that was copied forward.
