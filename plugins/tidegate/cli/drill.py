@@ -83,4 +83,6 @@ def _advice(kind: str, trial: "Trial") -> str:
     lines.append(f"  - type: {trial.remedy.type}" + (trial.remedy.note and f"  # {trial.remedy.note}"))
     if trial.remedy.kwargs:
         lines.append(f"    kwargs: {json.dumps(trial.remedy.kwargs, ensure_ascii=False)}")
+    if trial.drowned_in:
+        lines.append(f"  {', '.join(trial.drowned_in)} saw it, among other rows that warn without it.")
     return "\n".join(lines)

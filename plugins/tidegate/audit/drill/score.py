@@ -1,9 +1,10 @@
 """Runs every fault past a gate, and keeps the score."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from random import Random
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ from tidegate.audit.drill.shape_faults import SHAPE_FAULTS
 from tidegate.audit.drill.target import CannotApply, Target
 from tidegate.audit.drill.value_faults import VALUE_FAULTS
 from tidegate.errors import TidegateError
-from tidegate.verdict import CheckResult, Verdict
+from tidegate.verdict import Verdict
 
 FAULTS = VALUE_FAULTS | SHAPE_FAULTS
 #: "error" is a gate that broke on the fault: nothing is published, but nothing is caught either.
@@ -35,6 +36,8 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     #: What was done, or why it cannot be.
     what: str
     caught_by: tuple[Catcher, ...] = ()
+    #: Checks that found more failing rows, but warn on the undamaged copy too. They do not count.
+    drowned_in: tuple[str, ...] = ()
     #: A check that would catch it, where none did.
     remedy: Remedy | None = None
 
@@ -81,34 +84,32 @@ def score(
             f"The undamaged copy does not pass the gate, so a drill would prove nothing. No data changed. "
             f"Mend these checks first:{problems}"
         )
-    passed = {check.plan_id for check in control.checks if check.success}
-
-    @cache  # Many seeds draw the same fault.
-    def problems_with(sql: str) -> tuple[CheckResult, ...]:
-        return tuple(check for check in gate(sql).problems if check.plan_id in passed)
-
+    judge = cache(gate)  # Many seeds draw the same fault.
     trials = []
-    for trial in _trials(target, problems_with, seeds):
-        on_trial(trial)
-        trials.append(trial)
+    for kind, seed in product(FAULTS, seeds):
+        trials.append(_trial(kind, seed, target, judge, control))
+        on_trial(trials[-1])
     return Score(control, tuple(trials))
 
 
-def _trials(
-    target: Target, problems_with: Callable[[str], Iterable[CheckResult]], seeds: Sequence[int]
-) -> Iterator[Trial]:
-    for kind, fault in FAULTS.items():
-        for seed in seeds:
-            try:
-                damage = fault(target, Random(f"{kind} {seed}"))
-            except CannotApply as why:
-                yield Trial(kind=kind, seed=seed, result="not applicable", what=str(why))
-                continue
-            problems = list(problems_with(damage.sql))
-            failed = [Catcher(c.plan_id, c.type, c.severity, c.rationale) for c in problems if c.status == "fail"]
-            result = _result({check.outcome.value for check in problems})
-            remedy = damage.remedy if result in ("missed", "error") else None
-            yield Trial(kind=kind, seed=seed, result=result, what=damage.what, caught_by=tuple(failed), remedy=remedy)
+def _trial(kind: str, seed: int, target: Target, gate: Callable[[str], Verdict], control: Verdict) -> Trial:
+    try:
+        damage = FAULTS[kind](target, Random(f"{kind} {seed}"))
+    except CannotApply as why:
+        return Trial(kind=kind, seed=seed, result="not applicable", what=str(why))
+    warned = {check.plan_id: check.failed_rows or 0 for check in control.problems}
+    found = gate(damage.sql).problems
+    new = [check for check in found if check.plan_id not in warned]
+    result = _result({check.outcome.value for check in new})
+    return Trial(
+        kind=kind,
+        seed=seed,
+        result=result,
+        what=damage.what,
+        caught_by=tuple(Catcher(c.plan_id, c.type, c.severity, c.rationale) for c in new if c.status == "fail"),
+        drowned_in=tuple(c.plan_id for c in found if c.plan_id in warned and (c.failed_rows or 0) > warned[c.plan_id]),
+        remedy=damage.remedy if result in ("missed", "error") else None,
+    )
 
 
 def _result(outcomes: set[str]) -> Result:
