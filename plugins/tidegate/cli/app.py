@@ -2,7 +2,7 @@
 
 import typer
 
-from tidegate.cli import add, check, demo, docs, drill, init, profile, quarantine, run, status, up, validate
+from tidegate.cli import add, check, demo, docs, doctor, drill, init, profile, quarantine, run, status, up, validate
 
 app = typer.Typer(
     help="Great Expectations gates around dlt and dbt. Exit codes: 0 pass, 2 warning, 1 critical, 3 error.",
@@ -24,6 +24,7 @@ for command in (
     profile.profile,
     drill.drill,
     run.rollback,
+    doctor.doctor,
 ):
     app.command()(command)
 app.add_typer(quarantine.app, name="quarantine")

@@ -24,11 +24,7 @@ CURSOR = "dlt_cursor"
 def ingest(run: Run, table: str, instead_of: str | None = None) -> Load | None:
     """The load to judge: a new one, or the known one that the source still delivers. None if there is neither."""
     source = run.source(table)
-    if not run.specs_for(table):
-        raise TidegateError(
-            f"{table} has no live spec, so nothing could judge it and nothing was loaded. Move its draft from "
-            f"gx/specs/drafts/ to gx/specs/incoming/, or write a spec there with `asset: incoming_{table}`."
-        )
+    require_specs(run, table)
     run.validate_specs(run.specs_for(table))
     with run.ledger() as ledger:
         known = Known.of(ledger, table, without=instead_of)
@@ -62,6 +58,14 @@ def ingest(run: Run, table: str, instead_of: str | None = None) -> Load | None:
     return load
 
 
+def require_specs(run: Run, table: str) -> None:
+    if not run.specs_for(table):
+        raise TidegateError(
+            f"{table} has no live spec, so nothing could judge it and nothing was loaded. Move its draft from "
+            f"gx/specs/drafts/ to gx/specs/incoming/, or write a spec there with `asset: incoming_{table}`."
+        )
+
+
 def _request(run: Run, planned: Load, known: Known, scratch: Path) -> Request:
     fingerprints = (load.fingerprint for load in known.loads if load.fingerprint)
     return Request(
@@ -85,6 +89,10 @@ def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Kn
     loader = Loader(source.table, delivered, scratch, cursor)
     loader.extract(delivery.data)
     with run.ledger() as ledger:
+        # An overlapping run may have loaded this very delivery meanwhile.
+        meanwhile = Known.of(ledger, source.table, known.without).with_fingerprint(delivery.fingerprint)
+        if meanwhile and meanwhile not in known.loads and not run.full_refresh:
+            return meanwhile
         if not loader.load(warehouse):
             if base or not live:
                 return live
