@@ -10,6 +10,8 @@ from tidegate.warehouse.records import Decision, Load
 class Known:
     live: Load | None
     others: tuple[Load, ...]
+    #: A load that is being made again, and so does not count.
+    without: str | None = None
 
     @classmethod
     def of(cls, ledger: Ledger, table: str, without: str | None = None) -> "Known":
@@ -20,7 +22,7 @@ class Known:
         waiting = [load for load in ledger.loads_since(table, history.live_id) if load.load_id not in history.decided]
         stored = ledger.warehouse.relations()
         others = [load for load in (*held, *waiting) if not load.origin_id and load.load_id != without]
-        return cls(live, tuple(load for load in others if set(load.relations.values()) <= stored.keys()))
+        return cls(live, tuple(load for load in others if set(load.relations.values()) <= stored.keys()), without)
 
     @property
     def loads(self) -> tuple[Load, ...]:

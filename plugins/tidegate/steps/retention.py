@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from tidegate.report.snapshot import RESULTS_KEPT
 from tidegate.steps.run import Run
 from tidegate.warehouse.history import History
-from tidegate.warehouse.ledger import Ledger
+from tidegate.warehouse.ledger import Ledger, table_of
 from tidegate.warehouse.names import BUILD_STORE_PREFIX, INCOMING, LOAD_STORE, MARTS, QUARANTINE, WAIVED
-from tidegate.warehouse.records import ID_FORMAT, ID_PATTERN, Load, now
+from tidegate.warehouse.records import ID_FORMAT, ID_PATTERN, Audit, Load, ReportPart, now
 from tidegate.warehouse.sql import literal
 
 #: The live version, its rollback target, and the target after one rollback.
@@ -38,7 +39,24 @@ def drop_old_versions(run: Run, ledger: Ledger) -> None:
         for schema in warehouse.schemas() - in_use:
             if schema.startswith(BUILD_STORE_PREFIX) and not in_progress(schema):
                 warehouse.drop_schema(schema)
+        _drop_old_pages(ledger)
         warehouse.tidy()
+
+
+def _drop_old_pages(ledger: Ledger) -> None:
+    """Verdicts are kept for good. What was rendered for one goes when the report no longer shows it."""
+    standing = {
+        load_id
+        for history in ledger.histories().values()
+        for load_id in (history.live_id, *(incident.newest.load_id for incident in history.unresolved.values()))
+    }
+    old = ledger.read(
+        Audit,
+        f"WHERE audit_id IN (SELECT audit_id FROM {table_of(ReportPart)})"
+        f" QUALIFY row_number() OVER (PARTITION BY table_name, stage ORDER BY audited_at DESC) > {RESULTS_KEPT}",
+    )
+    if doomed := ", ".join(literal(audit.audit_id) for audit in old if audit.load_id not in standing):
+        ledger.warehouse.execute(f"DELETE FROM {table_of(ReportPart)} WHERE audit_id IN ({doomed})")
 
 
 def _is_ours(name: str) -> bool:
@@ -117,7 +135,8 @@ def _builds_for_rollbacks(ledger: Ledger, histories: dict[str, History]) -> Iter
     live = ledger.live(MARTS)
     if live is None or not live.builds_on_base:
         return
-    builds = ledger.loads(histories[MARTS].published)
+    stored = set(re.findall(ID_PATTERN, " ".join(ledger.warehouse.relations())))
+    builds = ledger.loads([build_id for build_id in histories[MARTS].published if build_id in stored])
     for table, history in histories.items():
         if table != MARTS:
             for load_id in history.published[-VERSIONS_KEPT:]:

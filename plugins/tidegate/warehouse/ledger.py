@@ -17,6 +17,8 @@ from tidegate.warehouse.records import Audit, Cataloged, Decision, Judged, Load,
 from tidegate.warehouse.sql import literal, quote_all, relation
 
 FORMAT_VERSION = 1
+#: Trino and BigQuery refuse a statement of over a million characters.
+LONGEST_INSERT = 500_000
 Record = TypeVar("Record", bound=msgspec.Struct)
 
 
@@ -59,6 +61,7 @@ class Ledger:
 
     def __init__(self, warehouse: Warehouse) -> None:
         self.warehouse = warehouse
+        self._decisions_read: dict[str, list[Decision]] = {}
 
     def exists(self) -> bool:
         if f"{LEDGER}.format" not in self.warehouse.relations():
@@ -92,8 +95,15 @@ class Ledger:
             values = ((getattr(record, name), stored) for name, stored in columns.items())
             return ", ".join(literal(value if stored else _as_json(value)) for value, stored in values)
 
-        rows = ", ".join(f"({row(record)})" for record in records)
-        self.warehouse.execute(f"INSERT INTO {table_of(type(records[0]))} ({quote_all(columns)}) VALUES {rows}")
+        statements: list[list[str]] = []
+        size = LONGEST_INSERT
+        for values in (f"({row(record)})" for record in records):
+            if (size := size + len(values)) > LONGEST_INSERT:
+                statements.append([])
+                size = len(values)
+            statements[-1].append(values)
+        for rows in map(", ".join, statements):
+            self.warehouse.execute(f"INSERT INTO {table_of(type(records[0]))} ({quote_all(columns)}) VALUES {rows}")
 
     def read(self, kind: type[Record], clauses: str = "") -> list[Record]:
         """The records that `clauses` (WHERE, ORDER BY, LIMIT) pick."""
@@ -113,14 +123,26 @@ class Ledger:
         return self.read(Load, f"WHERE table_name = {literal(table)} AND {base} ORDER BY load_id DESC")
 
     def decisions(self, table: str) -> list[Decision]:
-        return self.read(Decision, f'WHERE table_name = {literal(table)} ORDER BY "sequence"')
+        return self._decisions_where(f"table_name = {literal(table)}")
+
+    def _decisions_where(self, condition: str) -> list[Decision]:
+        """A step asks many times, and years of decisions are slow to read. So only the new ones are read again."""
+        known = self._decisions_read.get(condition, [])
+        since = f'AND "sequence" >= {known[-1].sequence}' if known else ""
+        found = self.read(Decision, f'WHERE {condition} {since} ORDER BY "sequence"')
+        if known and found[:1] != known[-1:]:
+            # The transaction that wrote it was undone.
+            del self._decisions_read[condition]
+            return self._decisions_where(condition)
+        self._decisions_read[condition] = known[:-1] + found
+        return self._decisions_read[condition]
 
     def history(self, table: str) -> History:
         return History.of(self.decisions(table))
 
     def histories(self) -> dict[str, History]:
         by_table: dict[str, list[Decision]] = {}
-        for decision in self.read(Decision, 'ORDER BY "sequence"'):
+        for decision in self._decisions_where("TRUE"):
             by_table.setdefault(decision.table_name, []).append(decision)
         return {table: History.of(decisions) for table, decisions in by_table.items()}
 
