@@ -15,6 +15,7 @@ from great_expectations.validator.validation_statistics import calc_validation_s
 from tidegate.audit.context import DATASOURCE
 from tidegate.audit.results import Job, plain
 from tidegate.specs import Spec
+from tidegate.specs.model import COLUMN_ARGUMENTS
 from tidegate.verdict import CheckResult
 
 
@@ -45,12 +46,19 @@ def as_gx_validation(
 
 
 def _as_shown(job: Job) -> Expectation:
-    """Data Docs show a description in place of the arguments, which would make two checks look the same."""
+    """Data Docs show a description in place of the arguments.
+
+    So it must list them, or two checks look the same. It also stands in for arguments that may be masked values, and
+    for those of a check that never ran, whose open parameters GX cannot render.
+    """
     assert job.expectation is not None
-    if not job.expectation.description:
+    is_hidden = job.mask.hides_findings if job.found else bool(job.masked)
+    if job.found and not job.expectation.description and not is_hidden:
         return job.expectation.copy()
-    written = ", ".join(f"{name}: {plain(str(value))}" for name, value in job.check.kwargs.items())
-    description = f"{job.check.plan_id}: {job.expectation.description}" + (f" ({written})" if written else "")
+    shown = {name: value for name, value in job.check.kwargs.items() if name in COLUMN_ARGUMENTS or not is_hidden}
+    written = ", ".join(f"{name}: {plain(str(value))}" for name, value in shown.items())
+    description = f"{job.check.plan_id}: {job.expectation.description or job.check.type}"
+    description += f" ({written})" if written else ""
     return job.expectation.copy(update={"description": description})
 
 
