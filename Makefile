@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test test-slow soak bench lint constraints
+.PHONY: install demo test test-slow install-engines test-engines soak bench lint constraints
 
 install: $(INSTALLED)  ## Make the environment
 
@@ -25,16 +25,24 @@ demo: install  ## A good day, then a bad release held back
 	$(BIN)/tidegate demo
 
 test: install  ## The tests that take under ten minutes
-	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow and not soak'
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow and not soak and not engines'
 
 test-slow: install  ## The tests on a real scheduler, a browser and installed packages
 	$(BIN)/pytest -n 2 --dist loadgroup -m 'slow and not soak'
 
-soak: install  ## Long runs: kills, replays and growth
+install-engines: install  ## The warehouses' extras, and Postgres, Trino and the BigQuery emulator
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
+		--editable '.[postgres,trino,bigquery]'
+	tests/engines/install.sh $(BIN)
+
+test-engines: install-engines  ## The same promises on DuckDB, Postgres, Trino and the BigQuery emulator
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'engines and not soak' tests/engines
+
+soak: install-engines  ## Long runs: kills, replays and growth
 	$(BIN)/pytest -m soak
 
-bench: install  ## Time the audit beside its peers; BENCH='--scale 0.1' makes it quick
-	$(BIN)/python -m benchmarks.audit $(BENCH)
+bench: install  ## Every benchmark, as one Markdown report; BENCH='runs steps --scale 0.1' chooses
+	$(BIN)/python -m benchmarks $(BENCH)
 
 lint: install  ## ruff, mypy and the import contracts
 	$(BIN)/ruff format --check .
