@@ -6,7 +6,6 @@ Each peer runs in its own environment under .tidegate/bench/, where the tables a
 import argparse
 import json
 import os
-import platform
 import shutil
 import subprocess
 import sys
@@ -15,9 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.audit_cases import CASES, WARM_UP, Case
+from benchmarks.measure import HOME, ROOT
 
-ROOT = Path(__file__).parents[1]
-HOME = ROOT / ".tidegate/bench"
 #: Each contender's title, and what its environment holds beside our version of DuckDB.
 CONTENDERS = {
     "ours": ("Tidegate", None),
@@ -27,8 +25,9 @@ CONTENDERS = {
     "by_hand": ("SQL by hand", []),
 }
 NO_TELEMETRY = {"SODA_CORE_TELEMETRY_ENABLED": "false", "GX_ANALYTICS_ENABLED": "false"}
-PATIENCE_SECONDS = 60
-POINTBLANK_MAX_ROWS = 10_000_000
+PATIENCE_SECONDS = 45
+#: It takes too long on the others.
+POINTBLANK_CASES = ("boundary", "small")
 
 
 def main() -> None:
@@ -41,12 +40,9 @@ def main() -> None:
     results = {}
     for name in asked.cases:
         case = CASES[name].scaled(asked.scale)
-        tools = [tool for tool in pythons if tool != "point_blank" or case.rows <= POINTBLANK_MAX_ROWS]
+        tools = [tool for tool in pythons if tool != "point_blank" or name in POINTBLANK_CASES]
         results[case] = {tool: measure(tool, pythons[tool], case) for tool in tools}
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, DuckDB {version('duckdb')}"
-    )
-    print("\nSeconds, and in brackets Tidegate's time as a share of each:\n")
+    print("Seconds, and in brackets Tidegate's time as a share of each:\n")
     print(table(results, list(pythons), _seconds))
     print("\nPeak memory of the process, in GB:\n")
     print(table(results, list(pythons), lambda found, _: f"{found['peak_bytes'] / 1e9:.2f}"))

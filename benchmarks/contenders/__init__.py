@@ -10,8 +10,8 @@ from time import perf_counter
 from typing import Any
 
 Check = dict[str, Any]
-MAX_RUNS = 5
-ENOUGH_SECONDS = 5
+MAX_RUNS = 3
+ENOUGH_SECONDS = 2.5
 
 
 def contend(failed_checks: Callable[[str, list[Check]], list[str]]) -> None:
@@ -24,7 +24,7 @@ def contend(failed_checks: Callable[[str, list[Check]], list[str]]) -> None:
         failed = failed_checks(job["database"], job["checks"])
         seconds.append(perf_counter() - started)
     print()  # Ends any progress bar that the tool drew.
-    print(json.dumps({"seconds": median(seconds), "peak_bytes": _peak_bytes(), "failed": failed}))
+    print(json.dumps({"seconds": median(seconds), "peak_bytes": peak_bytes(), "failed": failed}))
 
 
 def as_expectation(check: Check) -> tuple[str, dict[str, Any]]:
@@ -51,7 +51,7 @@ def as_expectation(check: Check) -> tuple[str, dict[str, Any]]:
     return "ExpectTableRowCountToBeBetween", {"min_value": check["rows"]}
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     if sys.platform == "linux":  # There, getrusage also counts what the parent held when it started this process.
         return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

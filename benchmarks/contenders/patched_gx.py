@@ -1,5 +1,7 @@
 """Stock GX through duckdb-engine, with only the patches without which these checks cannot run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb_engine
@@ -24,21 +26,26 @@ def execute_query(self: Any, query: Any) -> Any:
         return connection.execute(query).freeze()()
 
 
-def failed_checks(database: str, checks: list[Check]) -> list[str]:
-    context: Any = gx.get_context(mode="ephemeral")
+@contextmanager
+def patched_source(context: Any, database: str) -> Iterator[Any]:
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     source = context.data_sources.add_sql(
-        "lfs", connection_string=f"duckdb:///{database}", kwargs={"connect_args": {"read_only": True}}
+        "warehouse", connection_string=f"duckdb:///{database}", kwargs={"connect_args": {"read_only": True}}
     )
-    batch = source.add_table_asset("lfs", "lfs", schema_name="raw").add_batch_definition_whole_table("all").get_batch()
     source.get_execution_engine().dialect_module = postgresql  # GX knows no regular expressions for DuckDB.
-    suite = gx.ExpectationSuite("lfs")
-    for check in checks:
-        kind, kwargs = as_expectation(check)
-        suite.add_expectation(getattr(gx.expectations, kind)(**kwargs, meta={"id": check["id"]}))
-    results: list[Any] = batch.validate(suite).results
+    yield source
     source.get_execution_engine().close()
     source.get_engine().dispose()
+
+
+def failed_checks(database: str, checks: list[Check]) -> list[str]:
+    with patched_source(gx.get_context(mode="ephemeral"), database) as source:
+        asset = source.add_table_asset("lfs", "lfs", schema_name="raw")
+        suite = gx.ExpectationSuite("lfs")
+        for check in checks:
+            kind, kwargs = as_expectation(check)
+            suite.add_expectation(getattr(gx.expectations, kind)(**kwargs, meta={"id": check["id"]}))
+        results: list[Any] = asset.add_batch_definition_whole_table("all").get_batch().validate(suite).results
     for result in results:
         assert result.exception_info.get("raised_exception") is False, result.exception_info
     return [result.expectation_config.meta["id"] for result in results if not result.success]
@@ -46,4 +53,5 @@ def failed_checks(database: str, checks: list[Check]) -> list[str]:
 
 duckdb_engine.Dialect.get_columns = get_columns  # type: ignore[method-assign, assignment]
 SqlAlchemyExecutionEngine.execute_query = execute_query  # type: ignore[method-assign]
-contend(failed_checks)
+if __name__ == "__main__":
+    contend(failed_checks)

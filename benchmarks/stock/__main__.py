@@ -1,0 +1,17 @@
+"""Runs the one DAG of the project in this folder, in the same throwaway Airflow as `tidegate run` uses."""
+
+import os
+
+from tidegate.airflow.local import local_airflow
+from tidegate.project import Project
+
+project = Project.load()
+with local_airflow(project) as log_file:
+    from airflow.dag_processing.dagbag import DagBag
+
+    (dag,) = DagBag(dag_folder=project.root / "dags").dags.values()
+    succeeded = dag.test(logical_date=None).state == "success"
+if not succeeded:
+    print("\n".join(line for line in log_file.read_text().splitlines() if "[info" not in line), flush=True)
+# Like `tidegate run`, it does not wait for Airflow's teardown.
+os._exit(0 if succeeded else 1)
