@@ -20,6 +20,7 @@ LAYOUTS = [
     "name: a  # no sources, no last line break",
     "sources: {}  # none yet\nname: a\n",
     "sources: null\n",
+    "sources:\n  old: {file: a.csv}" + "\n" * 60,
     "sources:  # mine\r\n# about the name\r\nname: a\r\n",
     "sources: {old: {file: a.csv}}  # inline\n",
     "sources:\n    old:  # four spaces\n        file: a.csv\n        key: [a]\n\n# about the name\nname: a\n",

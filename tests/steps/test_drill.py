@@ -127,3 +127,27 @@ def test_nothing_is_scored_unless_the_control_passes(tmp_path):
     pipeline.write(SPEC, {"asset": "incoming_t", "critical": [ALWAYS_WARNS]})
     with pytest.raises(TidegateError, match="undamaged copy does not pass"):
         drill(pipeline.run(), "t", [1])
+
+
+#: Real data can look like these in some series, so there they only warn.
+MAY_ONLY_WARN = {"decimal-slip-new", "decimal-slip-old", "sign-flip", "zero", "series-rescaled", "repeated-values"}
+MAY_ONLY_WARN |= {"null-new"}
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    "table",
+    [f"statcan_{name}_full" for name in ("lfs", "cpi", "gdp")]
+    + [f"{name}_observations" for name in ("statcan", "boc", "fred")],
+)
+def test_no_fault_passes_the_real_contracts_unnoticed(tmp_path, monkeypatch, providers, table):
+    pipeline = Pipeline.macro(tmp_path)
+    with providers.serve(providers.world("2025-05-27")) as server:
+        for name, value in server.settings.items():
+            monkeypatch.setenv(name, value)
+        pipeline.deliver(table)
+    score = drill(pipeline.run(), table, range(1, 21))
+    print(table, score.tally())
+    unstopped = [trial for trial in score.trials if trial.result != "critical"]
+    assert {trial.kind for trial in unstopped} <= MAY_ONLY_WARN
+    assert [trial for trial in unstopped if trial.result != "warning" and not trial.drowned_in] == []

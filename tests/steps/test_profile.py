@@ -35,6 +35,12 @@ def test_series_may_grow_or_roll_but_not_lose_their_past(tmp_path):
     assert ("ExpectNewestPeriodNotToGoBack", "critical") in problems(pipeline, redeliver(pipeline, prices(0, 31)))
 
 
+def test_a_year_to_date_may_start_afresh(tmp_path):
+    pipeline = added(tmp_path, prices(0, 12))
+    pipeline.deliver("t")
+    assert redeliver(pipeline, prices(12, 13)).outcome.publishes
+
+
 def test_an_edited_draft_is_left_alone(tmp_path):
     pipeline = added(tmp_path, orders(9), accept=False)
     run, first = pipeline.run(), tmp_path / "gx/specs/drafts/t.yml"

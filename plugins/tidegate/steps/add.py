@@ -58,7 +58,7 @@ def add(
 def _address(file: str, root: Path) -> str:
     if re.match(r"\w+://", file):
         written = re.sub(r"\$\{\w+\}", "", file)
-        if re.search(r"://[^/]*:[^/]+@|[?&][^=&]*(key|token|secret|sig|password)[^=&]*=[^&]", written, re.IGNORECASE):
+        if re.search(r"://[^/]*:[^/]+@|(key|token|secret|\bsig|signature|password)=[^&]", written, re.IGNORECASE):
             raise TidegateError(
                 f"That URL seems to hold a secret, which would be saved in {SETTINGS_FILE}. Nothing was written. "
                 "Put ${NAME} in its place, in single quotes, and export NAME."
@@ -110,7 +110,7 @@ def _inserted(text: str, source: dict[str, Any]) -> str:
     while not isinstance(last, yaml.ScalarNode) and not last.flow_style:
         last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
     # An alias has the place of its anchor, which may lie anywhere. Going first among the sources is always safe.
-    is_last_line = not re.match(r"(?m).*\n(\s*(#.*)?\n)*[ \t]+[^\s#]", text[last.end_mark.index - 1 :])
+    is_last_line = not re.match(r"(?m).*\n([ \t\r]*(#.*)?\n)*[ \t]+[^\s#]", text[last.end_mark.index - 1 :])
     after = last.end_mark.index - 1 if is_last_line and last.end_mark.index > start else key.end_mark.index
     line_end = text.index("\n", after) + 1
     return text[:line_end] + block(sources.value[0][0].start_mark.column) + text[line_end:]

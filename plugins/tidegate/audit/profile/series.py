@@ -136,7 +136,7 @@ def _spans(table: Table, comparison: Comparison, labels: Sequence[str], recent: 
             SELECT period, row_number() OVER (ORDER BY period) AS place, count(*) OVER () AS places
             FROM (SELECT DISTINCT period FROM {comparison.rows(comparison.candidate)} AS tg_all) AS listed
         )
-        SELECT count(*) AS series, sum(ends.place - starts.place + 1) AS spanned,
+        SELECT count(*) AS series, CAST(sum(ends.place - starts.place + 1) AS BIGINT) AS spanned,
             count(CASE WHEN ends.place = ends.places THEN 1 END) AS series_in_last,
             count(CASE WHEN ends.place < ends.places AND ends.period >= {literal(recent)} THEN 1 END) AS ended{varying}
         FROM (
@@ -154,7 +154,8 @@ def _habits(table: Table, comparison: Comparison, since: str) -> dict:
             SELECT max(CASE WHEN {leapt} THEN abs(value - previous) END) AS leap, count(*) - count(value) AS blanks,
                 count(CASE WHEN value = previous THEN 1 END) AS repeated, count(value - previous) AS compared
             FROM (
-                SELECT period, value, lag(value IGNORE NULLS) OVER (PARTITION BY series ORDER BY period) AS previous
+                SELECT period, value,
+                    lag(value) OVER (PARTITION BY series, value IS NULL ORDER BY period) AS previous
                 FROM (
                     SELECT series, period, CASE WHEN isfinite(value) THEN value END AS value
                     FROM {comparison.rows(comparison.candidate)} AS tg_all WHERE period >= {literal(since)}

@@ -6,6 +6,7 @@ from typing import Any
 from tidegate.audit.profile.proposals import Proposal, round_number
 from tidegate.audit.profile.series import LEAP, SeriesShape
 from tidegate.audit.profile.table import Profile
+from tidegate.verdict import Severity
 
 #: The fact in which a source passes on the newest period that its provider announced.
 ANNOUNCED_END = "announced_end"
@@ -25,24 +26,21 @@ def _period_checks(series: SeriesShape, facts: Mapping[str, Any]) -> Iterator[Pr
     if facts.get(ANNOUNCED_END):
         why, end = "The delivery must be the release that was announced.", {"$PARAMETER": ANNOUNCED_END}
         yield Proposal("critical", "ExpectNewestPeriodToReach", "timeliness", why, {"min_value": end})
-    yield Proposal(
-        "critical",
-        "ExpectHistoryToBeKept",
-        "completeness",
-        "A delivery that has lost published rows is incomplete.",
-        {"rolling": True},
-        "The oldest periods may go as new ones come. If every delivery holds all history, remove `rolling`.",
-    )
+    # A shorter table may be a month or a year to date, which starts afresh.
+    holds_history = series.span_days > 366
+    if holds_history:
+        why = "A delivery that has lost published rows is incomplete."
+        comment = "The oldest periods may go as new ones come. If every delivery holds all history, remove `rolling`."
+        yield Proposal("critical", "ExpectHistoryToBeKept", "completeness", why, {"rolling": True}, comment)
     yield Proposal(
         "warning",
         "ExpectHistoryToBeKept",
         "completeness",
         "Readers may expect all history.",
-        comment="If deliveries are a rolling window, remove this check.",
+        comment="If deliveries are a window on recent periods, remove this check.",
     )
     if series.key:
-        # In a short window, a series that has ended soon leaves no rows.
-        severity = "critical" if series.span_days > 366 else "warning"
+        severity: Severity = "critical" if holds_history else "warning"
         yield Proposal(severity, "ExpectSeriesToBeKept", "completeness", "A series that has ended keeps its history.")
         if not series.ragged:
             yield Proposal("warning", "ExpectNewestPeriodToBeComplete", "completeness", "The series come out together.")
