@@ -30,7 +30,7 @@ class AnnounceOperator(BaseOperator):
             emit_event(context, self.project, table)
 
 
-def announce(dag_id: str, run: "Run", tables: list[StepResult]) -> None:
+def announce(dag_id: str, month: str, run: "Run", tables: list[StepResult]) -> None:
     from airflow.sdk.exceptions import ErrorType
     from airflow.sdk.execution_time.comms import ErrorResponse, TriggerDagRun
     from airflow.sdk.execution_time.task_runner import SUPERVISOR_COMMS
@@ -38,7 +38,7 @@ def announce(dag_id: str, run: "Run", tables: list[StepResult]) -> None:
     published = {table.table: table.load_id for table in tables if table.published}
     if published:
         # A cleared task finds its run there already, and announces nothing twice.
-        run_id = f"{run.month}_{digest(run.run_id, published)[:12]}"
+        run_id = f"{month}_{digest(run.run_id, published)[:12]}"
         answer = SUPERVISOR_COMMS.send(TriggerDagRun(dag_id=dag_id, run_id=run_id, conf={"tables": list(published)}))
         if isinstance(answer, ErrorResponse) and answer.error != ErrorType.DAGRUN_ALREADY_EXISTS:
             raise TidegateError(f"{dag_id} could not be triggered, so the DAGs that follow the data were not started.")

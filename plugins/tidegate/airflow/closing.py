@@ -71,8 +71,8 @@ class ReportOperator(ClosingOperator):
         if self._decision_was_refused(context):
             raise self.skip(context, "Nothing was changed, and whoever asked has the reason.")
         # Whatever becomes of the ledger, what was published is live.
-        is_partitioned = self.announce_by and context["dag_run"].partition_key
-        followers = {"asset events": partial(announce, str(self.announce_by))} if is_partitioned else {}
+        month = context["dag_run"].partition_key
+        followers = {"asset events": partial(announce, self.announce_by, month)} if self.announce_by and month else {}
         notices = tell_audiences(run, by_table(results), followers)
         try:
             tables = close_run(run, results, count_open_incidents=self.count_open_incidents)

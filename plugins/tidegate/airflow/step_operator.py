@@ -1,5 +1,6 @@
 """Where an outcome becomes a task's state. It happens here and nowhere else."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -72,6 +73,8 @@ class StepOperator(BaseOperator):
     def start_run(self, context: Context) -> "Run":
         from tidegate.steps.run import Run
 
+        # GX's notes on its own set-up would bury the checks' results in the task's log.
+        logging.getLogger("great_expectations").setLevel(logging.WARNING)
         project = replace(Project.load(self.project), find_connection=lambda name: Connection.get(name).get_uri())
         return Run(project, run_id=context["run_id"], month=str(self.month or "").strip() or None)
 

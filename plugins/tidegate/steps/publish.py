@@ -1,6 +1,7 @@
 """Publish and quarantine. Both only point views, so they take the same time at any size."""
 
 import logging
+from contextlib import nullcontext
 
 from msgspec.structs import replace
 
@@ -22,6 +23,12 @@ MOST_REMAKES = 20
 
 def publish(run: Run, load_id: str) -> StepResult:
     """Make a load live. If another was published since it was made, it is made and audited again."""
+    # Keeping the warehouse, it is made again only once. Or n overlapping runs would fetch about n * n / 2 times.
+    with run.warehouse.open() if run.warehouse.exclusive else nullcontext():
+        return _publish(run, load_id)
+
+
+def _publish(run: Run, load_id: str) -> StepResult:
     result = None
     for _ in range(MOST_REMAKES):
         with run.ledger() as ledger:
