@@ -21,6 +21,8 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     #: Rows that it skipped for having no value.
     missing_rows: int | None = None
     observed_value: Any = None
+    #: The bounds that it sets, in words.
+    expected: str = ""
     #: Why it failed, could not run, or had nothing to judge.
     message: str = ""
     asset: str = ""
@@ -41,6 +43,8 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     masked_columns: tuple[str, ...] = ()
     #: The last day (ISO) on which this result is sure to hold, for a check that reads the clock.
     holds_until: str | None = None
+    #: After that day, it still passes if this query finds no rows.
+    retest_sql: str | None = None
 
     @property
     def success(self) -> bool:
@@ -62,7 +66,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
 
     def as_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(self)
-        del fields["failing_rows_sql"]
+        del fields["failing_rows_sql"], fields["retest_sql"]
         return fields | {"success": self.success, "sample_note": self.sample_note}
 
     def describe(self) -> str:

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import date, timedelta
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.pipeline import rates_project, write_rates
 from tidegate.errors import TidegateError
 from tidegate.steps.dbt.build import NothingToBuild
 from tidegate.steps.decide import release, rollback
+from tidegate.steps.run import Run
 
 SOURCES = "sources: [{name: raw, schema: raw_dlt, tables: [{name: rates}, {name: later}]}]\n"
 RATES = "select place, cast(rate as int) as rate from {{ source('raw', 'rates') }}"
@@ -175,3 +177,22 @@ def test_a_project_with_no_models_has_nothing_to_build(tmp_path):
     pipeline.write("shop/dbt_project.yml", "name: shop\n")
     with pytest.raises(NothingToBuild, match="no models"):
         day(pipeline, a=1)
+
+
+def test_on_a_later_day_dbt_runs_only_if_a_test_that_reads_the_clock_may_fail(tmp_path, monkeypatch):
+    def on_day(later):
+        monkeypatch.setattr(Run, "today", date.today() + timedelta(later))
+        return pipeline.build()
+
+    overdue = "select * from {{ ref('latest') }} where date '2000-01-01' + 40000 * rate < current_date -- a comment"
+    pipeline = dbt_project(tmp_path, {"tests/overdue.sql": overdue})
+    first = day(pipeline, a=1)
+    assert (first.outcome, on_day(2).audit_id) == ("pass", first.audit_id)
+
+    # The engine's clock cannot be moved, so the stored row is.
+    (stored,) = [name for name in pipeline.names("tidegate_build_") if name.endswith(".latest")]
+    pipeline.execute(f"UPDATE {stored} SET rate = 0")
+    assert [check.plan_id for check in pipeline.verdict(on_day(3)).problems] == ["overdue"]
+
+    pipeline.write("shop/tests/overdue.sql", "select 1 where '{{ run_started_at.year }}' < '2000'")
+    assert on_day(4).audit_id != on_day(5).audit_id

@@ -43,7 +43,16 @@ def record(
 def still_holds(checks: Sequence[CheckResult], run: Run) -> bool:
     """An error may have been a passing outage, so it is tried again unless the data is bad anyway."""
     today = run.today.isoformat()
-    return Verdict(tuple(checks)).outcome != "error" and all((c.holds_until or today) >= today for c in checks)
+    expired = (check for check in checks if (check.holds_until or today) < today)
+    return Verdict(tuple(checks)).outcome != "error" and all(_passes_again(run, check) for check in expired)
+
+
+def _passes_again(run: Run, check: CheckResult) -> bool:
+    """One query, where running dbt and then the whole gate again would take seconds."""
+    try:
+        return check.retest_sql is not None and not run.warehouse.count(check.retest_sql)
+    except Exception:  # The test is then run in full, and tells what is wrong.
+        return False
 
 
 def basis_of(run: Run, ledger: Ledger, load: Load) -> str:

@@ -13,6 +13,8 @@ CLOCK = re.compile(
     r"\b(current_(date|time|timestamp|localtimestamp)|get_current_\w+|localtimestamp|run_started_at|(now|today) *\()",
     re.IGNORECASE,
 )
+#: How Jinja can learn the time, and so write it into the compiled SQL.
+JINJA_CLOCK = re.compile(r"run_started_at|\bmodules\b|load_result|\badapter\.execute|\bget_single_value")
 FILES = re.compile(r"\b(read_\w+|\w+_scan) *\(|\b(from|join)\s+'[^']+\.\w+'", re.IGNORECASE)
 #: A table that the SQL spells out, where `ref` or `source` would be usual.
 SPELLED_OUT = re.compile(r'(?<![\w."])(?:"?\w+"?\.)??"?(\w+)"?\."?(\w+)\b"?(?![\w.])')
@@ -28,6 +30,8 @@ class Reads:
     #: True if it reads something whose changes Tidegate cannot see.
     outside: bool
     clock: bool
+    #: True if it may compile to other SQL on another day.
+    clock_in_jinja: bool
 
 
 class Graph:
@@ -69,6 +73,7 @@ class Graph:
             gated=frozenset((declared | named) & self.gated),
             outside=bool(others or is_python or FILES.search(text) or "run_query" in text),
             clock=bool(CLOCK.search(text)),
+            clock_in_jinja=bool(JINJA_CLOCK.search(text)),
         )
 
     def _text(self, node: Any) -> str:

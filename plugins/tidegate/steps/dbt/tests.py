@@ -45,6 +45,8 @@ class Tester:
         self.run, self.ledger, self.load = run, ledger, load
         self.checks: dict[str, CheckResult] = {}
         self.pending: dict[str, CheckResult] = {}
+        #: The tests that read the clock only in their SQL, which can be run again without dbt.
+        self.repeatable: set[str] = set()
 
     def verdict(self, dbt: Dbt) -> Verdict:
         if project_digest(self.run.project) != self.load.facts["code"]:
@@ -72,6 +74,8 @@ class Tester:
                 self.checks[node_id] = earlier[plan_id]
                 continue
             (node.config if is_unit else node).tags = [*node.tags, SELECTED]
+            if reads.clock and not (is_unit or reads.clock_in_jinja or reads.outside) and _passes_with_no_rows(node):
+                self.repeatable.add(node_id)
             tested = getattr(node, "attached_node", None) or min(reads.nodes, default="")
             about = {tested} if getattr(node, "attached_node", None) else reads.nodes | reads.gated
             self.pending[node_id] = CheckResult(
@@ -109,8 +113,15 @@ class Tester:
             return replace(check, message=masked if self.run.masked_columns else str(result.message or check.message))
         check = replace(check, status=status, message="", failed_rows=result.failures if status == "fail" else 0)
         if status == "pass":
-            return check
+            return replace(check, retest_sql=self._sql(result)) if result.node.unique_id in self.repeatable else check
         check = replace(check, severity="warning" if result.status == "warn" else "critical")
         if check.type == "dbt unit test":
             return replace(check, failed_rows=None, message=str(result.message))
-        return with_rows(self.run, check, self.run.warehouse.from_dialect(result.node.compiled_code) + "\n")
+        return with_rows(self.run, check, self._sql(result))
+
+    def _sql(self, result: Any) -> str:
+        return self.run.warehouse.from_dialect(result.node.compiled_code) + "\n"
+
+
+def _passes_with_no_rows(test: Any) -> bool:
+    return (test.config.fail_calc, test.config.warn_if, test.config.error_if) == ("count(*)", "!= 0", "!= 0")
