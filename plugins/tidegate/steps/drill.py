@@ -94,7 +94,7 @@ def _target(run: Run, gated: Gated, earlier: str | None) -> Target:
     series = next((spec.series for spec in own if spec.series and spec.series.period), None)
     checks = [check for spec in own for check in spec.checks]
     unique = (columns_in(check.kwargs) for check in checks if check.type.replace("_", "").lower() in _UNIQUE)
-    key = (gated.gate != MARTS and run.source(gated.gate).key) or next(unique, ())
+    key = (() if gated.gate == MARTS else run.source(gated.gate).key) or next(unique, ())
     present = set(map(str.lower, run.warehouse.columns(gated.public)))
     for name in (*key, *((*series.key, series.period, series.value) if series else ())):
         if name and name.lower() not in present:

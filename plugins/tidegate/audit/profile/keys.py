@@ -42,7 +42,7 @@ def candidate_keys(table: Table) -> list[tuple[str, ...]]:
     """The smallest sets of up to three columns that are unique and never null. Quantities are unique only by chance."""
     usable = [column for column in table.columns if not column.nulls and column.kind != "decimal"]
     if single := [column for column in usable if column.distinct == table.rows]:
-        return [(column.name,) for column in sorted(single, key=lambda column: not column.is_identifier)][:MAX_KEYS]
+        return [(column.name,) for column in sorted(single, key=lambda column: not column.is_identifier)[:MAX_KEYS]]
     varied = sorted((column for column in usable if not column.is_quantity), key=lambda column: -column.distinct)
     for size in (2, 3):
         for key in combinations(varied[:MAX_KEY_COLUMNS], size):
