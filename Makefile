@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test test-slow install-engines test-engines soak bench lint constraints
+.PHONY: install demo test test-slow install-engines test-engines soak bench lint lint-deploy constraints
 
 install: $(INSTALLED)  ## Make the environment
 
@@ -49,6 +49,9 @@ lint: install  ## ruff, mypy and the import contracts
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-deploy: install  ## hadolint, the compose schema and tofu validate
+	tests/deploy/lint.sh $(BIN)
 
 constraints:  ## Pin every dependency again, after a change to pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -1,0 +1,10 @@
+"""The `airflow` command with the tasks' libraries loaded, for a scheduler or a worker. Its tasks start seconds sooner."""
+
+from importlib import import_module
+
+from tidegate.airflow.component import PRELOADED
+
+if __name__ == "__main__":
+    for module in ("airflow", *PRELOADED):
+        import_module(module)
+    import_module("airflow.__main__").main()
