@@ -96,6 +96,7 @@ def test_it_is_private_and_ready(airflow):
         assert stranger.get(f"{airflow.url}/api/v2/dags").status_code == 401
     assert airflow.password not in "".join(f.read_text() for f in (airflow.output, *airflow.home.path.glob("*.log")))
 
+    assert "backfill" not in airflow.dags()["shop_daily"]["allowed_run_types"]
     paused = {dag_id: dag["is_paused"] for dag_id, dag in airflow.dags().items()}
     ready = ("shop_backfill", "shop_announce", "shop_release", "shop_rollback", "follower")
     assert paused == {"shop_daily": True} | dict.fromkeys((*ready, "with_group", "with_operators"), False)

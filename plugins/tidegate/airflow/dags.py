@@ -36,6 +36,8 @@ def daily_dag(path: str | Path, **dag_arguments: Any) -> DAG:
         "schedule": CronTriggerTimetable(cron, timezone=zone) if cron else None,
         # Switching on a schedule starts a run at once, so that is left to a person, as Airflow's settings say.
         "is_paused_upon_creation": None if dag_arguments.get("schedule", cron) else False,
+        # It ignores its date, so a backfill of it would only do today's work many times.
+        "allowed_run_types": ["scheduled", "manual", "operator_triggered", "asset_triggered", "asset_materialization"],
         "description": "Loads each source, gates it, builds the marts aside, and publishes what passes.",
     }
     return _pipeline(project, "daily", defaults | dag_arguments)
