@@ -94,12 +94,19 @@ class Trino:
     def __init__(self, port, folder):
         self.port, self.folder = port, folder
 
-    def new_warehouse(self):
-        """The one catalog, emptied. Its metastore is a folder, which Trino reads afresh each time."""
-        for name in ("metastore", "loads"):
-            shutil.rmtree(self.folder / name, ignore_errors=True)
-            (self.folder / name).mkdir()
-        return f"trino://tidegate@127.0.0.1:{self.port}/lake?storage={(self.folder / 'loads').as_uri()}"
+    def new_warehouse(self, catalog="lake"):
+        """The catalog, emptied. Its metastore is a folder, which Trino reads afresh each time."""
+        home = self.folder / catalog
+        shutil.rmtree(home, ignore_errors=True)
+        (home / "metastore").mkdir(parents=True)
+        return f"trino://tidegate@127.0.0.1:{self.port}/{catalog}?storage={(home / 'loads').as_uri()}"
+
+
+ICEBERG = {
+    "connector.name": "iceberg",
+    "iceberg.catalog.type": "TESTING_FILE_METASTORE",
+    "iceberg.register-table-procedure.enabled": "true",
+}
 
 
 #: For a short life on small tables: the JVM's optimising compiler would cost more than it saves.
@@ -112,22 +119,18 @@ def trino(workers=0, jvm=QUICK_JVM, catalogs=None):
     home = INSTALLED / "trino/opt/trino-server"
     with tempfile.TemporaryDirectory(prefix="tidegate-trino-") as name, ExitStack() as nodes:
         server = Trino(free_port(), Path(name))
-        lake = {
-            "connector.name": "iceberg",
-            "iceberg.catalog.type": "TESTING_FILE_METASTORE",
-            "hive.metastore.catalog.dir": (server.folder / "metastore").as_uri(),
-            "iceberg.register-table-procedure.enabled": "true",
-        }
+        catalogs = catalogs or {"lake": ICEBERG}
         for number in range(workers + 1):
             folder, port = server.folder / f"node{number}", free_port() if number else server.port
             (folder / "etc/catalog").mkdir(parents=True)
             (folder / "plugin").mkdir()
-            for catalog, properties in ({"lake": lake} | (catalogs or {})).items():
-                plugin = properties["connector.name"]
+            for plugin in {properties["connector.name"] for properties in catalogs.values()}:
                 (folder / "plugin" / plugin).symlink_to(home / "plugin" / plugin)
-                _write_properties(folder / f"etc/catalog/{catalog}.properties", properties)
+            for catalog, properties in catalogs.items():
+                metastore = {"hive.metastore.catalog.dir": (server.folder / catalog / "metastore").as_uri()}
+                _write_properties(folder / f"etc/catalog/{catalog}.properties", properties | metastore)
             config = {"http-server.http.port": port, "discovery.uri": f"http://127.0.0.1:{server.port}"}
-            config |= {"coordinator": not number, "http-server.log.enabled": False}
+            config |= {"coordinator": not number, "http-server.log.enabled": False, "query.min-expire-age": "30s"}
             config |= {} if number else {"node-scheduler.include-coordinator": not workers, "query.max-history": 20}
             _write_properties(folder / "config.properties", config)
             node = {"environment": "test", "id": f"n{number}", "bind-ip": "127.0.0.1", "internal-address": "127.0.0.1"}

@@ -15,7 +15,7 @@ from tidegate.gx_duckdb.sql import all_of, any_of, is_in, literal, untrue
 
 MOST_VALUES_PARSED = 250_000
 #: Look-arounds, back-references and the like, which the database's RE2 lacks.
-_PYTHON_ONLY = re.compile(r"\(\?(<?[=!]|P=|[>#(]|[a-z]*[aux])|\\[1-9ZuUN]|[*+?}]\+|\{,\d")
+_PYTHON_ONLY = re.compile(r"\(\?(<?[=!]|P=|[>#(]|[a-z]*[aux])|\\[1-9ZuUN]|([*+?]|[\d,]\})\+|\{,\d")
 _ISO_MOMENT = "^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.][0-9]+)?Z?)?$"
 
 

@@ -111,6 +111,9 @@ class Loader:
                 return False
             sql = self.data.sql if isinstance(self.data, Scan) else f"SELECT * FROM {relation(self.stored)}"
             files = ParquetFiles.write(local, sql, self.folder.with_name("delivery_as_parquet"))
+        if not files.paths:
+            warehouse.create_empty(self.stored, files.columns)
+            return True
         try:
             with dlt.config.values(DLT_SETTINGS):
                 warehouse.bulk_load(self.stored, files)

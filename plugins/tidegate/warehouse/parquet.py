@@ -22,6 +22,7 @@ _PORTABLE = {
 
 @dataclass(frozen=True)
 class ParquetFiles:
+    #: Those that have rows.
     paths: tuple[Path, ...]
     #: In DuckDB's names.
     columns: dict[str, str]
@@ -29,6 +30,8 @@ class ParquetFiles:
     @classmethod
     def write(cls, local: Warehouse, sql: str, folder: Path) -> "ParquetFiles":
         """Write the rows of a query on a local DuckDB."""
+        from pyarrow.parquet import read_metadata
+
         given = local.query_columns(sql)
         columns = {name: _portable(kind) for name, kind in given.items()}
         values = {
@@ -37,7 +40,7 @@ class ParquetFiles:
         }
         listed = ", ".join(f"CAST({values[name]} AS {kind}) AS {quote(name)}" for name, kind in columns.items())
         local.execute(f"COPY (SELECT {listed} FROM ({sql})) TO {literal(folder)} (FORMAT parquet, {_FILE_SIZE})")
-        return cls(tuple(sorted(folder.glob("*.parquet"))), columns)
+        return cls(tuple(path for path in sorted(folder.glob("*.parquet")) if read_metadata(path).num_rows), columns)
 
     def load_with_dlt(self, destination: Any, dataset: str, table: str) -> Any:
         """Hand the files as they are to a dlt destination. Returns the pipeline."""

@@ -65,7 +65,12 @@ class PostgresWarehouse(ServerWarehouse):
         return self.address.password or self.address.options.get("password", "")
 
     def connect(self) -> Any:
-        options = {"connect_timeout": 15, "application_name": "tidegate", "client_encoding": "utf8"}
+        options = {
+            "connect_timeout": 15,
+            "keepalives_idle": 60,
+            "application_name": "tidegate",
+            "client_encoding": "utf8",
+        }
         try:
             connection = psycopg2.connect(**self._login, password=self._password or None, **options)
         except psycopg2.Error as error:
@@ -195,13 +200,12 @@ class PostgresWarehouse(ServerWarehouse):
 
     def drop_all(self, doomed: Mapping[str, Kind]) -> None:
         """What is being read, or what a user's view depends on, stays until a later run."""
-        left, progress = dict(doomed), True
-        while left and progress:
-            before = len(left)
-            left = {
-                name: kind for name, kind in left.items() if not self._try(f"DROP {kind} IF EXISTS {relation(name)}")
-            }
-            progress = len(left) < before
+        _, rows = self.send(f"SELECT nspname || '.' || relname {_RELATIONS} AND relkind = 'm'")
+        materialized = {name for (name,) in rows}
+        left = {name: "materialized view" if name in materialized else kind for name, kind in doomed.items()}
+        # Each pass frees what the relations that it dropped had depended on.
+        while dropped := [name for name, kind in left.items() if self._try(f"DROP {kind} IF EXISTS {relation(name)}")]:
+            left = {name: kind for name, kind in left.items() if name not in dropped}
         if left:
             log.warning("Old versions that are still in use were kept: %s", ", ".join(left))
 

@@ -4,7 +4,8 @@ Postgres replaces a view in place only if its old columns stay as they are. Its 
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tidegate.errors import TidegateError
@@ -43,12 +44,11 @@ class PublishedName:
         if kind != "v":
             self._take_over(select, has_row_security)
             return
-        old = self._columns(self.oid)
-        new = self._columns(f"to_regclass({literal(relation(stored))})") if stored else old
-        if list(new.items())[: len(old)] == list(old.items()):
-            self._rows(f"CREATE OR REPLACE VIEW {self.quoted} {options} AS {select}")
-        elif self._attempt(lambda: self._rows(f"DROP VIEW {self._swap(select, options)}")):
-            self._keep_old_columns(relation(str(stored)), old, new, options)
+        in_place = self._attempt(lambda: self._rows(f"CREATE OR REPLACE VIEW {self.quoted} {options} AS {select}"))
+        if in_place and (problem := self._attempt(lambda: self._rows(f"DROP VIEW {self._swap(select, options)}"))):
+            if stored is None:
+                raise StatementFailed(problem)
+            self._keep_old_columns(relation(stored), options)
 
     def withdraw(self) -> None:
         """Drop the view, or else leave it with no rows."""
@@ -87,13 +87,14 @@ class PublishedName:
             self._rows(f"CREATE OR REPLACE VIEW {view} {its_options} AS {definition}")
         return relation(f"{schema}.{aside}")
 
-    def _keep_old_columns(self, stored: str, old: dict[str, str], new: dict[str, str], options: str) -> None:
+    def _keep_old_columns(self, stored: str, options: str) -> None:
         """For readers' views that need the old shape, or that are not ours to touch."""
+        old, new = self._columns(self.oid), self._columns(f"to_regclass({literal(stored)})")
         for name in [name for name in old if new.get(name, old[name]) != old[name]]:
             there_and_back = f"CAST(CAST({quote(name)} AS {old[name]}) AS {new[name]})"
             # Dividing by zero fails the attempt just as a value that cannot be cast does.
             check = f"SELECT 1 / (count(*) = 0)::int FROM {stored} WHERE {there_and_back}::text <> {quote(name)}::text"
-            if self._attempt(lambda check=check: self._rows(check)):
+            if self._attempt(partial(self._rows, check)):
                 raise TidegateError(
                     f"The column {name} of {self.name} is now {new[name]}, and its values do not fit {old[name]}, "
                     f"which {self._readers()} relies on. Nothing was published. "
@@ -109,7 +110,7 @@ class PublishedName:
                 "%s no longer has %s. They stay, as nulls, for %s.", self.name, ", ".join(lost), self._readers()
             )
 
-    def _attempt(self, work: Any) -> str | None:
+    def _attempt(self, work: Callable[[], object]) -> str | None:
         """Do all of the work, or none of it and say why."""
         try:
             with self.warehouse.savepoint():

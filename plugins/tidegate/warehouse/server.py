@@ -66,7 +66,7 @@ class ServerWarehouse(Warehouse):
         """Make a table of the files' rows."""
 
     @abstractmethod
-    def dbt_output(self) -> tuple[dict[str, Any], dict[str, str]]:
+    def dbt_output(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """A dbt profile's output: its plain fields, and its secret ones."""
 
     @contextmanager
@@ -80,8 +80,11 @@ class ServerWarehouse(Warehouse):
             yield self
         finally:
             connection, self.connection = self.connection, None
-            self._known_schemas.clear()
+            self.forget()
             connection.close()
+
+    def forget(self) -> None:
+        """Drop anything remembered that another worker, or dbt, may have changed."""
 
     def unreachable(self, error: object) -> TemporaryError:
         return TemporaryError(
@@ -141,6 +144,7 @@ class ServerWarehouse(Warehouse):
             self._known_schemas = self.schemas()
         if schema not in self._known_schemas:
             super().create_schema(schema)
+            self._known_schemas.add(schema)
 
     def drop_schema(self, schema: str) -> None:
         self._known_schemas.discard(schema)
@@ -170,19 +174,38 @@ class ServerWarehouse(Warehouse):
     def lend_to_dbt(self) -> Iterator[dict[str, Any]]:
         """The profile is written to a file, so it names its secrets. dbt keeps such variables out of its log too."""
         output, secrets = self.dbt_output()
-        variables = {field: f"DBT_ENV_SECRET_TIDEGATE_{field.upper()}" for field in secrets}
-        os.environ.update({variables[field]: value for field, value in secrets.items()})
-        try:
-            yield {"threads": 4} | output | {field: f"{{{{ env_var('{name}') }}}}" for field, name in variables.items()}
-        finally:
-            for name in variables.values():
-                os.environ.pop(name, None)
+        variables: dict[str, str] = {}
+
+        def named(field: str, secret: Any) -> Any:
+            if isinstance(secret, dict):
+                return {part: named(part, value) for part, value in secret.items()}
+            variables[name := f"DBT_ENV_SECRET_TIDEGATE_{field.upper()}"] = secret
+            return f"{{{{ env_var('{name}') }}}}"
+
+        output = {"threads": 4, **output, **named("", secrets)}
+        with environment(variables):
+            try:
+                yield output
+            finally:
+                self.forget()
 
     def add_gx_datasource(self, context: Any, name: str) -> Any:
         from tidegate.gx_duckdb import add_engine
         from tidegate.warehouse.gx_engine import ServerExecutionEngine
 
         return add_engine(context, name, ServerExecutionEngine(self, name))
+
+
+@contextmanager
+def environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def _is_unchanged(selected: exp.Expr) -> bool:

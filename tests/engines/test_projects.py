@@ -1,0 +1,69 @@
+"""The shipped projects, with nothing changed but the warehouse."""
+
+from decimal import Decimal
+
+import pytest
+
+from tests.buckets import BUCKET, gcs_emulator
+from tests.commands import tidegate
+from tests.engines.conftest import ENGINES, on
+from tests.pipeline import Pipeline
+from tidegate.report.bucket import read
+
+pytestmark = pytest.mark.engines
+
+
+def two_days(root, providers, monkeypatch):
+    """A good day, then one with a bad release: each check's result, and the marts' rows at the end."""
+    macro, checks = Pipeline.macro(root), {}
+    with providers.serve(providers.world("2025-04-27")) as server:
+        for name, value in server.settings.items():
+            monkeypatch.setenv(name, value)
+        for day, world in enumerate([server.world, providers.world("2025-05-27", "rate-x10")]):
+            server.world = world
+            results = [*(macro.deliver(table) for table in macro.run().sources), macro.build()]
+            for result in results:
+                for check in macro.verdict(result).checks:
+                    checks[day, result.table, check.plan_id] = (check.status, check.failed_rows, check.rows_judged)
+            checks |= {(day, table): result.outcome for table, result in macro.close(*results).items()}
+
+    def comparable(row):
+        return tuple(float(value) if isinstance(value, Decimal) else value for value in row)
+
+    marts = {name: list(map(comparable, macro.rows(f"SELECT * FROM {name}"))) for name in macro.names("marts.")}
+    return checks, {name: sorted(rows, key=_grain) for name, rows in marts.items()}
+
+
+def _grain(row):
+    return [str(value) for value in row if not isinstance(value, float | None)]
+
+
+@pytest.mark.parametrize(
+    "engine",
+    [ENGINES["postgres"], pytest.param("trino", marks=[pytest.mark.xdist_group("trino"), pytest.mark.soak])],
+    indirect=True,
+)
+def test_the_macro_project_gives_duckdbs_verdicts_and_marts(tmp_path, address, providers, monkeypatch):
+    checks, marts = two_days(tmp_path / "server", providers, monkeypatch)
+    monkeypatch.delenv("TIDEGATE_WAREHOUSE")
+    expected_checks, expected_marts = two_days(tmp_path / "duckdb", providers, monkeypatch)
+    assert checks == expected_checks
+    assert (checks[0, "statcan_lfs_full"], checks[1, "statcan_lfs_full"]) == ("warning", "critical")
+    assert marts.keys() == expected_marts.keys() and len(marts) == 5
+    for name, rows in expected_marts.items():
+        for found, row in zip(marts[name], rows, strict=True):
+            assert found == row or found == pytest.approx(row, rel=1e-12, abs=1e-12), name
+
+
+@on("bigquery")
+def test_the_customers_example_runs_from_its_gate_to_a_report_in_a_bucket(tmp_path, address):
+    customers = Pipeline.example(tmp_path, "customers")
+    customers.set(report={"bucket": f"gs://{BUCKET}/report"})
+    with gcs_emulator():
+        done = tidegate(tmp_path, "run", "--json")
+        assert done.code == 0, done.output
+        assert b"customers" in read(f"gs://{BUCKET}/report", "index.html")
+    states = done.states()
+    assert {state for task, state in states.items() if task.endswith(("gate", "dbt_run", "dbt_test"))} == {"success"}
+    men = customers.value("SELECT count(*) FROM raw_dlt.customers WHERE gender_cd = '0'")
+    assert customers.rows("SELECT gender, count(*) FROM marts.customers_men GROUP BY 1") == [("男性", men)]
