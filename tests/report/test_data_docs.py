@@ -1,4 +1,5 @@
 import logging
+import re
 
 from tests.gx_duckdb.catalogue import BAD, CASES, GOOD
 from tests.report.pages import ELEMENTS, Page
@@ -23,5 +24,5 @@ def test_every_type_of_expectation_renders(caplog):
     (rendered,) = docs.by_spec.values()
     for page in map(Page, (rendered.suite, rendered.validation)):
         assert {tag for tag, _ in page.elements} <= ELEMENTS
-        assert "$" not in page.text.replace("$'", "")
+        assert not re.findall(r"\$[{\w]+", page.text)
     assert [tag for tag, _ in Page(rendered.validation).elements].count("svg") == len(CASES)

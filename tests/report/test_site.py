@@ -25,7 +25,7 @@ def test_a_good_day_then_a_warning_then_a_bad_delivery(rates):
     held = rates.day(64)
     site = Site(rates).check()
     assert "rates is held back" in site.front
-    assert "1 of 4 rows failed" in site.front
+    assert "1 of 4 rows failed. Expected at least 0 and at most 50." in site.front
     front = site.page("index.html")
     assert f"results/{held.audit_id}.html" in front.links
     strip = [attributes["title"].rpartition(": ")[2] for _, attributes in front.elements if "title" in attributes]
@@ -99,6 +99,11 @@ def test_failing_rows_are_sampled_and_their_file_is_capped(rates, monkeypatch):
     assert "20 of 30 failing rows" in site.page("results/*").text
     with max(site.root.glob("rows/*.r1.csv")).open() as file:
         assert [(row["failed_check"], row["rate"]) for row in csv.DictReader(file)] == [("R1", "64")] * 25
+
+
+def test_a_value_that_the_sample_cut_short_is_whole_in_the_file(rates):
+    rates.day(64, note="long " * 200 + "end")
+    assert "long " * 200 + "end" in max(Site(rates).root.glob("rows/*.r1.csv")).read_text()
 
 
 def test_docs_rebuilds_from_nothing_and_discard_refreshes(rates, monkeypatch):

@@ -8,17 +8,18 @@ from airflow.sdk.plugins_manager import AirflowPlugin
 from tidegate.airflow.links import PREFIX, report_url
 from tidegate.report.marks import LOGO
 
+# The blue shows on the menu in both themes, selected or not.
+_ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">'
+    f'<path d="{LOGO}" fill="none" stroke="#3d9bf0" stroke-width="2.2" stroke-linecap="round"/></svg>'
+)
+
 
 class ReportApp:
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         from tidegate.airflow.report_routes import app
 
         await app(scope, receive, send)
-
-
-def _icon(colour: str) -> str:
-    path = f'<path d="{LOGO}" fill="none" stroke="{colour}" stroke-width="2" stroke-linecap="round"/>'
-    return "data:image/svg+xml," + quote(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">{path}</svg>')
 
 
 class TidegatePlugin(AirflowPlugin):
@@ -31,7 +32,6 @@ class TidegatePlugin(AirflowPlugin):
             "url_route": PREFIX,
             "destination": "nav",
             "nav_top_level": True,
-            "icon": _icon("#52606d"),
-            "icon_dark_mode": _icon("#d5dbe3"),
+            "icon": f"data:image/svg+xml,{quote(_ICON)}",
         }
     ]

@@ -77,6 +77,11 @@ def _as_gx_result(job: Job, expectation: Expectation, result: CheckResult) -> Ex
     )
 
 
+def _as_text(row: dict[str, Any]) -> str:
+    values = {name: "null" if value is None else str(value) for name, value in row.items()}
+    return ", ".join(f"{name}: {value}" if len(row) > 1 else value for name, value in values.items())
+
+
 def _findings(job: Job, result: CheckResult) -> dict[str, Any]:
     found = job.found.result if job.found else {}
     findings = {name: plain(value) for name, value in found.items() if name.endswith("_count") or "_percent" in name}
@@ -86,7 +91,7 @@ def _findings(job: Job, result: CheckResult) -> dict[str, Any]:
         counts = {"unexpected_count": result.failed_rows, "element_count": result.rows_judged}
         findings |= counts | {"unexpected_percent": 100 * result.failed_rows / result.rows_judged}
         cells = [{name: row[name] for name in result.columns if name in row} or row for row in result.sample]
-        findings["partial_unexpected_list"] = [row if len(row) > 1 else next(iter(row.values())) for row in cells]
+        findings["partial_unexpected_list"] = list(map(_as_text, cells))
     elif "unexpected_percent" not in findings:
         findings.pop("unexpected_count", None)  # Data Docs cannot show a count without its share.
     if result.message:

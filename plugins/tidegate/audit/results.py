@@ -95,7 +95,7 @@ def judged(job: Job, found: ExpectationValidationResult, evidence: Evidence) -> 
     if hidden and observed is not None and not _OBSERVES_NO_VALUES.match(result.type):
         observed = MASK
     note = "" if hidden and not details.get("not_applicable") else str(details.get("note") or "")
-    result = replace(result, observed_value=observed, message=note)
+    result = replace(result, observed_value=observed, message=note, expected="" if hidden else _bounds(job))
 
     if why := _why_nothing_was_judged(job, evidence, bool(details.get("not_applicable"))):
         explained = "" if found.success or not _listed(job) else f" {_column_mismatch(job)}"
@@ -171,14 +171,20 @@ def _why_failed(job: Job, result: CheckResult) -> str:
         return f"The column lacks {lacking:,} of the values in value_set."
     if result.failed_rows or result.observed_value is None:
         return ""
-    bounds = {"min_value": "at least", "max_value": "at most", "value": "exactly"}
+    wanted = _bounds(job)
+    return f"Observed {_short(result.observed_value)}" + (f"; expected {wanted}." if wanted else ".")
+
+
+def _bounds(job: Job) -> str:
+    bounds = {"min_value": "at least", "max_value": "at most"}
+    # In Tidegate's own Expectations, `value` names a column.
+    bounds |= {"value": "exactly"} if is_from_gx(type(job.expectation)) else {}
     bounds |= {
         f"{end}_value": word for end, word in (("min", "above"), ("max", "below")) if job.arguments.get(f"strict_{end}")
     }
-    wanted = [
+    return " and ".join(
         f"{word} {_short(job.arguments[name])}" for name, word in bounds.items() if job.arguments.get(name) is not None
-    ]
-    return f"Observed {_short(result.observed_value)}" + (f"; expected {' and '.join(wanted)}." if wanted else ".")
+    )
 
 
 def _short(value: Any) -> str:

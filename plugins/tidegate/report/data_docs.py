@@ -38,9 +38,10 @@ def _document(document: Any) -> Html:
 def _view(content: Any) -> Html:
     if isinstance(content, list):
         return join(map(_view, content))
-    if not isinstance(content, RenderedComponentContent):
+    block = vars(content) if isinstance(content, RenderedComponentContent) else content
+    if not isinstance(block, dict) or "content_block_type" not in block:
         return join("" if content is None else str(content))
-    block, kind = vars(content), content.content_block_type
+    kind = block["content_block_type"]
     if kind == "string_template":
         return _sentence(block["string_template"])
     if kind == "markdown":

@@ -19,6 +19,8 @@ from tidegate.warehouse.sql import literal, quote, relation
 ROWS_SHOWN = 20
 ROWS_EXPORTED = 10_000
 LONGEST_VALUE = 500
+#: A decimal of more digits was rounded on its way into a sample.
+FLOAT_DIGITS = 15
 PERIODS_BEFORE, PERIODS_AFTER = 30, 6
 #: A longer series is plotted from its newest periods.
 LONGEST_SERIES = 50_000
@@ -33,8 +35,24 @@ def sample_of(warehouse: Warehouse, check: CheckResult) -> list[dict[str, Any]]:
 
 
 def export_first_rows(warehouse: Warehouse, check: CheckResult, path: Path) -> None:
-    first = f"SELECT * FROM ({check.failing_rows_sql}\n) AS all_failing LIMIT {ROWS_EXPORTED}"
+    first = _whole_sample(check) or f"SELECT * FROM ({check.failing_rows_sql}\n) AS all_failing LIMIT {ROWS_EXPORTED}"
     export_rows(warehouse, failing_rows_query(warehouse, [replace(check, failing_rows_sql=first)]), path)
+
+
+def _whole_sample(check: CheckResult) -> str | None:
+    """The failing rows as a query of constants, if the verdict has them all, uncut. That saves a scan of the load."""
+
+    def is_uncut(value: Any) -> bool:
+        longest = {str: LONGEST_VALUE, float: FLOAT_DIGITS}.get(type(value), math.inf)
+        return not isinstance(value, list | dict) and len(str(value)) <= longest
+
+    if len(check.sample) != check.failed_rows or not all(is_uncut(one) for row in check.sample for one in row.values()):
+        return None
+    cells = (
+        (f"{literal(value if value is None else _as_sql_text(value))} AS {quote(name)}" for name, value in row.items())
+        for row in check.sample
+    )
+    return " UNION ALL ".join(f"SELECT {', '.join(row)}" for row in cells)
 
 
 def extent_of(warehouse: Warehouse, stored: str, series: Series | None, masked: Collection[str]) -> Extent:

@@ -93,7 +93,7 @@ class Result:
         ):
             return check
         message = "" if check.success else WITHHELD
-        return replace(check, sample=(), failing_rows_sql=None, observed_value=None, message=message)
+        return replace(check, sample=(), failing_rows_sql=None, observed_value=None, expected="", message=message)
 
 
 class Results:

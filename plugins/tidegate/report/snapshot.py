@@ -83,7 +83,8 @@ def read_snapshot(ledger: Ledger, expected: Collection[str]) -> Snapshot:
     runs = ledger.read(RunResult, f"QUALIFY {_rank('table_name', 'finished_at')} <= {RUNS_SHOWN} ORDER BY finished_at")
     decisions = _recent_decisions(ledger)
     audits = ledger.read(Audit, f"QUALIFY {_rank('table_name, stage', 'audited_at')} <= {RESULTS_KEPT}")
-    names = {*expected, *(one.table_name for one in (*decisions, *audits))} | {MARTS} & {run.table_name for run in runs}
+    names = {*expected, *(one.table_name for one in decisions), *(one.table_name for one in audits)}
+    names |= {MARTS} & {run.table_name for run in runs}
     tables = {name: Table(name, name in expected) for name in sorted(names, key=lambda name: (name != MARTS, name))}
     for decision in decisions:
         tables[decision.table_name].decisions.append(decision)

@@ -68,6 +68,11 @@ def title_of(check: CheckResult) -> str:
 
 def finding_of(check: CheckResult) -> str:
     """What a check found, in one line."""
+    found = _found(check)
+    return found if check.expected in found else f"{found} Expected {check.expected}.".strip()
+
+
+def _found(check: CheckResult) -> str:
     counts = ""
     if check.failed_rows and not check.message.startswith(f"{check.failed_rows:,} of "):
         share = f"{check.failed_rows:,} of {counted(check.rows_judged, 'row')}" if check.rows_judged else ""
@@ -75,5 +80,5 @@ def finding_of(check: CheckResult) -> str:
     if counts or check.message:
         return f"{counts} {check.message[:1].upper()}{check.message[1:]}".strip()
     if type(check.observed_value) in (int, float, str) and check.failed_rows is None:
-        return f"Observed {figure(check.observed_value)}"
-    return f"{counted(check.rows_judged, 'row')} judged" if check.rows_judged else ""
+        return f"Observed {figure(check.observed_value)}."
+    return f"{counted(check.rows_judged, 'row')} judged." if check.rows_judged else ""
