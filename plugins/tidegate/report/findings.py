@@ -73,7 +73,7 @@ def _problem(result: Result, position: int, check: CheckResult) -> Html:
     rows = result.evidence.samples.get(position) or check.sample
     return tag(
         f"div.card.edge.{check.outcome}",
-        tag("div.top", tag("h3", title, " ", tag("span.id", check.plan_id)), badge(check.outcome)),
+        tag("div.top", tag("h3", "Check ", tag("span.id", check.plan_id), " ", title), badge(check.outcome)),
         tag("p.finding.lines", finding_of(check)),
         title not in check.rationale and check.rationale and tag("p.muted", check.rationale),
         plot and _plot(plot, check.outcome),

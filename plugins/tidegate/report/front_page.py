@@ -59,7 +59,7 @@ def _headline(standings: dict[str, Standing], snapshot: Snapshot) -> tuple[Outco
         return Outcome.CRITICAL, "Published data fails a critical check", f"Do not rely on {named(failing)}.{rest}"
     if held:
         heading = f"{subject(held)} {'is' if len(held) == 1 else 'are'} held back"
-        also = f" {named(unchecked)} could not be checked." if unchecked else ""
+        also = f" Nothing new could be checked for {named(unchecked)}." if unchecked else ""
         return (
             Outcome.CRITICAL,
             heading,
@@ -88,7 +88,7 @@ def _incident(frame: Frame, table: Table, incident: Incident, results: Results) 
     problems = results.of(audit).problems if audit else []
     failed = [check for _, check in problems if check.plan_id in decision.plan_ids]
     reasons = [
-        tag("li", tag("b", title_of(check)), " ", tag("span.id", check.plan_id), tag("p", finding_of(check)))
+        tag("li", tag("b", finding_of(check)), tag("p.muted", f"Check {check.plan_id}: {title_of(check)}"))
         for check in failed[:REASONS_SHOWN]
     ] or [tag("li", f"Rolled back by {decision.actor}: {decision.reason}")]
     if len(failed) > REASONS_SHOWN:
@@ -137,7 +137,10 @@ def _failed_checks(table: Table, standing: Standing, results: Results) -> list[s
 
 
 def _subject(check: CheckResult) -> str:
-    return f"{check.plan_id if check.type.startswith('dbt ') and not check.description else title_of(check)}. "
+    """A description says what should hold, so beside a failure it would read as a fact."""
+    if check.description and check.message:
+        return ""
+    return f"{check.plan_id}: " if check.description or check.type.startswith("dbt ") else f"{title_of(check)}. "
 
 
 def _strip(frame: Frame, table: Table, results: Results) -> Html:

@@ -43,7 +43,8 @@ def table_page(frame: Frame, shown: Table, standing: Standing, results: Results)
                 ("Judged", result and frame.when(result.audit.audited_at)),
             ),
         ),
-        marts and section("What is live", tag("div.card.flush", table(("Mart", "Data through", "Rows"), marts))),
+        marts
+        and section("What is live", tag("div.card.flush", table(("Mart", "Data through", "Rows"), marts, "extents"))),
         result and findings(result),
         charts and section("Over time", tag("div.charts", charts), anchor="trends"),
         result and checks(result),

@@ -78,7 +78,8 @@ def _found(check: CheckResult) -> str:
         share = f"{check.failed_rows:,} of {counted(check.rows_judged, 'row')}" if check.rows_judged else ""
         counts = f"{share or counted(check.failed_rows, 'row')} failed."
     if counts or check.message:
-        return f"{counts} {check.message[:1].upper()}{check.message[1:]}".strip()
+        message = re.sub(r"^(it|not|the|waived)\b(?= )", lambda word: word[0].capitalize(), check.message)
+        return f"{counts} {message}".strip()
     if type(check.observed_value) in (int, float, str) and check.failed_rows is None:
         return f"Observed {figure(check.observed_value)}."
     return f"{counted(check.rows_judged, 'row')} judged." if check.rows_judged else ""
