@@ -1,4 +1,4 @@
-"""The `airflow` command with the tasks' libraries loaded, for a scheduler or a worker. Its tasks start seconds sooner."""
+"""The `airflow` command for a scheduler or a worker. With their libraries loaded, tasks start seconds sooner."""
 
 from importlib import import_module
 
