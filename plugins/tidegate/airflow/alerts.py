@@ -124,8 +124,10 @@ def _connection(kind: str, server: str) -> Connection:
         mask_secret(secret or "")
     if url.scheme not in schemes or not url.hostname:
         raise TidegateError(f"its server must be a connection's id, or a URL that starts with {schemes[1]}://")
-    if kind != "email":
-        return Connection(conn_id=kind, conn_type="http", **{"password" if kind == "slack" else "host": server})
+    if kind == "slack":
+        return Connection(conn_id=kind, conn_type="slackwebhook", password=server)
+    if kind == "webhook":
+        return Connection(conn_id=kind, conn_type="http", host=server)
     is_ssl = url.scheme == "smtps"
     extra = {
         "disable_ssl": not is_ssl,

@@ -81,7 +81,7 @@ def rollback_dag(path: str | Path, **dag_arguments: Any) -> DAG:
 
 
 def _dag(project: Project, kind: str, arguments: dict[str, Any]) -> DAG:
-    defaults = {
+    defaults: dict[str, Any] = {
         # Airflow gives a run that is dated before the start no tasks, and calls it a success.
         "start_date": pendulum.datetime(1900, 1, 1),
         "catchup": False,

@@ -31,7 +31,7 @@ def table_group(
 ) -> TaskGroup:
     """Ingest, gate, then publish or quarantine. With `verdict`, a last task fails if the table is held."""
     project = _loaded(project)
-    common = {"project": project.root, "table": table, "month": month}
+    common: dict[str, Any] = {"project": project.root, "table": table, "month": month}
     with TaskGroup(table) as group:
         ingest = IngestOperator(task_id="ingest", full_refresh=full_refresh, only=only, **common)
         gate = GateOperator(task_id="gate", after=ingest.task_id, **common)
@@ -50,7 +50,7 @@ def marts_group(
 ) -> TaskGroup:
     """Build aside, test, gate, then publish or hold all the marts together."""
     project = _loaded(project)
-    common = {"project": project.root, "table": MARTS, "month": month}
+    common: dict[str, Any] = {"project": project.root, "table": MARTS, "month": month}
     with TaskGroup(MARTS) as group:
         build = DbtRunOperator(task_id="dbt_run", full_refresh=full_refresh, trigger_rule=trigger_rule, **common)
         # Each judge runs even if the one before failed, so that one run shows all that is wrong.
