@@ -13,6 +13,13 @@ class TemporaryError(TidegateError):
     """An outage, a lock or a late file: it may heal, so Airflow retries it."""
 
 
+def missing_extra(what: str, extra: str) -> TidegateError:
+    return TidegateError(
+        f"{what} needs Tidegate's `{extra}` extra, which is not installed. "
+        f"Run `pip install -c constraints.txt '.[{extra}]'` in Tidegate's checkout."
+    )
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name closest to a wrong one."""
     names = sorted(known)

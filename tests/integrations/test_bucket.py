@@ -153,7 +153,7 @@ def test_a_wrong_address_is_refused(tmp_path, address):
 @pytest.mark.parametrize(("scheme", "module", "extra"), [("gs", "gcsfs.core", "gcs"), ("s3", "s3fs", "s3")])
 def test_a_missing_extra_is_named(monkeypatch, scheme, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(TidegateError, match=rf"tidegate\[{extra}\]"):
+    with pytest.raises(TidegateError, match=f"`{extra}` extra"):
         read(f"{scheme}://{BUCKET}", "index.html")
 
 

@@ -39,7 +39,7 @@ def test_a_wrong_address_is_refused_without_being_quoted(tmp_path, url):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "trino", None)
     monkeypatch.delitem(sys.modules, "tidegate.warehouse.trino", raising=False)
-    with pytest.raises(TidegateError, match=r"pip install 'tidegate\[trino\]'"):
+    with pytest.raises(TidegateError, match="`trino` extra"):
         warehouse_of(Project(tmp_path, Settings(warehouse="trino://me@127.0.0.1/lake")))
 
 

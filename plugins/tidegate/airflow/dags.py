@@ -17,13 +17,8 @@ from tidegate.ingest.registry import sources_of
 from tidegate.project import Project
 from tidegate.warehouse.names import MARTS
 
-#: A provider's file can trail its announcement by hours. These retries span about four.
-RETRIES = {
-    "retries": 6,
-    "retry_delay": timedelta(minutes=5),
-    "retry_exponential_backoff": 2.0,
-    "max_retry_delay": timedelta(minutes=90),
-}
+#: The marts wait for every table, so one provider's outage may cost them minutes, and never hours.
+RETRIES = {"retries": 2, "retry_delay": timedelta(minutes=2)}
 MONTH = "{{ params.month or dag_run.partition_key or '' }}"
 FULL_REFRESH = "{{ params.full_refresh }}"
 

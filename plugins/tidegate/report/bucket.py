@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tidegate.errors import TemporaryError, TidegateError, without_secrets
+from tidegate.errors import TemporaryError, TidegateError, missing_extra, without_secrets
 
 INDEX = "index.html"
 #: What one folder has sent to one bucket. It lies in that folder, so the two are lost together.
@@ -177,7 +177,7 @@ def _opened(url: str) -> Iterator[_Bucket]:
     try:
         file_system = getattr(import_module(service.module), service.file_system)
     except ImportError:
-        raise TidegateError(f"{url} needs an extra. Run `pip install 'tidegate[{service.extra}]'`.") from None
+        raise missing_extra(url, service.extra) from None
     try:
         yield _Bucket(service, file_system(use_listings_cache=False), root.rstrip("/"))
     except Exception as error:  # Each client has errors of its own.

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from tidegate.errors import TidegateError
+from tidegate.errors import TidegateError, missing_extra
 from tidegate.project import Project
 from tidegate.warehouse.address import Address
 from tidegate.warehouse.base import Warehouse
@@ -36,10 +36,7 @@ def _server(project: Project, url: str) -> Warehouse:
     try:
         module = import_module(f"{__name__}.{address.engine}")
     except ImportError as error:
-        raise TidegateError(
-            f"The warehouse needs a package that is not installed ({error.name}). Nothing was run. "
-            f"Run `pip install 'tidegate[{address.engine}]'`."
-        ) from None
+        raise missing_extra(f"This warehouse, for {error.name},", address.engine) from None
     return getattr(module, _SERVERS[address.engine])(address, project.settings.lock_timeout_seconds)
 
 

@@ -64,7 +64,8 @@ def _connect_when_free(path: Path, read_only: bool, started: float, timeout: flo
         # A reader may have no right to write in this folder.
         with suppress(OSError):
             beside(path, "waiting").touch()
-        time.sleep(POLL_SECONDS)
+        # Each try starts a database instance, so a long wait tries less often.
+        time.sleep(min(max(POLL_SECONDS, waited / 10), GIVE_WAY_SECONDS / 4))
 
 
 def _create(path: Path) -> None:
