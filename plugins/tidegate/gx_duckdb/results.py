@@ -44,7 +44,8 @@ def evidence(batch: Any, result: Any) -> Evidence:
     details = reported.get("details")
     if isinstance(details, dict) and "failing_rows_sql" in details:
         judged = reported.get("element_count")
-        return Evidence(reported.get("unexpected_count"), judged, details["failing_rows_sql"], judged == 0)
+        failed, sample = reported.get("unexpected_count"), details.get("sample_rows_sql")
+        return Evidence(failed, judged, details["failing_rows_sql"], judged == 0, sample)
     expectation = result.expectation_config.to_domain_obj()
     engine = batch.data.execution_engine
     keys = (*expectation.domain_keys, *expectation.success_keys, "row_condition")
