@@ -10,6 +10,7 @@ from fastapi.testclient import TestClient
 
 from tests.pipeline import Pipeline
 from tidegate.airflow import links, report_routes
+from tidegate.airflow.dags import daily_dag
 from tidegate.airflow.plugin import TidegatePlugin
 
 SITE = "gx/uncommitted/data_docs"
@@ -83,6 +84,13 @@ def test_with_a_bucket_the_local_folder_is_not_read(project, client, monkeypatch
 def test_links_follow_airflow_under_a_path(monkeypatch):
     monkeypatch.setenv("AIRFLOW__API__BASE_URL", "http://127.0.0.1/team/airflow/")
     assert links.report_url("one", "index.html") == "/team/airflow/tidegate/one/index.html"
+
+
+def test_each_task_that_judges_has_the_link(project):
+    project.set(warehouse="warehouse.duckdb", dbt={"project": "dbt"}, sources={"rates": {"file": "rates.csv"}})
+    tasks = daily_dag(project.root).tasks
+    linked = {task.task_id for task in tasks if "Tidegate result" in [link.name for link in task.operator_extra_links]}
+    assert linked == {"rates.gate", "marts.dbt_test", "marts.critical_gate", "marts.warning_gate"}
 
 
 def test_the_plugin_is_light():
