@@ -27,7 +27,7 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its own fol
     as_expected = True
     with terminal(1) as out, local_airflow(project), showing_steps(out, every_check=False):
         out.print("Every figure in this demo is synthetic, and comes from servers on this machine.", style="bold")
-        for title, is_good in project.import_object("include.macro.demo:days")():
+        for title, is_good in project.import_object("include.macro.demo:days")(project.root):
             out.print()
             out.rule(title)
             finished = run_dag(project, "daily", {})
