@@ -73,6 +73,13 @@ def test_series_are_found_with_their_coverage(warehouse):
     assert (series.frequency, series.periods, series.gaps, series.series_in_last) == ("monthly", 29, 1, 3)
 
 
+def test_named_series_may_differ_in_frequency(warehouse):
+    days = [f"2024-{month:02}-{day:02}" for month in (1, 2, 3) for day in range(1, 29)]
+    dates = {"daily": days, "monthly": days[::28], "monthly too": days[::28]}
+    rows = [{"series_id": name, "day": day, "value": "1.5"} for name in dates for day in dates[name]]
+    assert profiled(warehouse, rows).series.key == ("series_id",)
+
+
 def test_rows_that_merely_have_dates_are_no_series(warehouse):
     one_a_day = [row | {"ordered_on": f"2024-01-{n + 1:02}"} for n, row in enumerate(orders(28))]
     assert profiled(warehouse, one_a_day).series is None

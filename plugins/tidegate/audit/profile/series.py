@@ -107,7 +107,9 @@ def _measure(table: Table, key: Sequence[str], period: str, value: str | None) -
     others = [c.name for c in table.columns if not c.nulls and not c.personal and c.name not in (*key, period, value)]
     comparison = Comparison(f"({table.sql})", None, tuple(key), period, value)
     spans = _spans(table, comparison, others[:MAX_LABELS], names[max(1, len(names) - RECENT_PERIODS) - 1])
-    if table.rows < max(0.6 * spans["spanned"], MIN_PERIODS * spans["series"]):
+    is_sparse = table.rows < max(0.6 * spans["spanned"], MIN_PERIODS * spans["series"])
+    # Monthly series among daily ones look sparse too, so a key that is named as a series' settles it.
+    if is_sparse and not any(map(_SERIES_NAME.match, key)):
         return None
     return SeriesShape(
         key=tuple(key),
