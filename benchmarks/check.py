@@ -13,9 +13,9 @@ from benchmarks import inputs, measure
 from benchmarks.audit_cases import CASES, WARM_UP, Case
 from benchmarks.contenders import Check, as_expectation
 from benchmarks.measure import ratio_row, seconds_of
+from benchmarks.steps import live_project
 from tidegate.audit.standalone import check_file
 from tidegate.ingest.files import FileOptions
-from tidegate.scaffold import make_project
 
 FRAME_ROWS = 1_000_000
 
@@ -59,8 +59,8 @@ def api(scale: float, root: Path) -> None:
         frame = pd.read_parquet(inputs.parquet_of(case))
         ours, stock = (seconds_of(way, frame, case.checks) for way in (by_api, on_pandas))
         ratio_row(f"`tidegate.check`, a pandas frame of {case.rows:,} rows", ours, "GX on pandas", stock)
-    make_project(root, empty=False)
-    measure.time_rows([("`tidegate.get_context`, the macro project", seconds_of(tidegate.get_context, root))])
+    live_project(root)
+    measure.time_rows([("`tidegate.get_context`, one table", seconds_of(tidegate.get_context, root))])
 
 
 def main() -> None:
@@ -68,7 +68,7 @@ def main() -> None:
     measure.heading(*measure.TARGETS)
     with measure.scratch() as folder:
         command(scale, folder / "spec.yml")
-        api(scale, folder / "macro")
+        api(scale, folder / "project")
 
 
 if __name__ == "__main__":

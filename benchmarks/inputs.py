@@ -135,6 +135,7 @@ def main() -> None:
         shape_zip(shape, scale)
     for case in CASES.values():
         case.scaled(scale).database(HOME)
+    parquet_of(CASES["boundary"].scaled(scale))
 
 
 if __name__ == "__main__":

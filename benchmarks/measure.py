@@ -71,7 +71,8 @@ def seconds_of(work: Callable[..., object], *arguments: Any) -> float:
 
 
 def in_new_process(work: Callable[..., Found], *arguments: Any) -> Found:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    """What it prints, such as DuckDB's progress bar, is kept out of the report."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), os.dup2, (2, 1)) as pool:
         return pool.submit(work, *arguments).result()
 
 

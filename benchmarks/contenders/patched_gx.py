@@ -17,7 +17,8 @@ from benchmarks.contenders import Check, as_expectation, contend
 def get_columns(_: Any, connection: Any, table_name: str, schema: str | None = None, **__: Any) -> list[Any]:
     """The reflection that duckdb-engine inherits from Postgres fails on pg_collation."""
     described = connection.execute(sa.text(f"DESCRIBE {schema}.{table_name}")).fetchall()
-    return [{"name": row[0], "type": sa.VARCHAR(), "nullable": True, "default": None} for row in described]
+    types = {name: getattr(sa, kind.partition("(")[0], sa.types.NullType)() for name, kind, *_ in described}
+    return [{"name": name, "type": kind, "nullable": True, "default": None} for name, kind in types.items()]
 
 
 def execute_query(self: Any, query: Any) -> Any:

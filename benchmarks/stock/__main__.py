@@ -3,8 +3,10 @@
 import os
 
 from tidegate.airflow.local import local_airflow
+from tidegate.cli import collect_seldom
 from tidegate.project import Project
 
+collect_seldom()
 project = Project.load()
 with local_airflow(project) as log_file:
     from airflow.dag_processing.dagbag import DagBag

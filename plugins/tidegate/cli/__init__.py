@@ -1,5 +1,6 @@
 """The `tidegate` command."""
 
+import gc
 import os
 import sys
 
@@ -7,7 +8,13 @@ from tidegate.errors import TidegateError
 from tidegate.outcome import Outcome
 
 
+def collect_seldom() -> None:
+    """Airflow, GX and dbt make millions of objects that last. Searching them for garbage took a sixth of a run."""
+    gc.set_threshold(50_000)
+
+
 def main() -> None:
+    collect_seldom()
     code = _exit_code()
     if "airflow" in sys.modules:
         # Airflow's teardown takes a second, and prints tracebacks about connections that no longer matter.
