@@ -9,7 +9,7 @@ from pathlib import Path
 from include.macro.synthetic import FAULTS, serve
 
 #: The least size of a whole table, in the checks B07, C07 and G07.
-LEAST_ROWS = re.compile(r"(?<=min_value: )\d+(?=\}\n\s+meta: \{plan_id: [BCG]07\b)")
+LEAST_ROWS = re.compile(r"(?<=min_value: )\d+(?=\}\n\s+meta:\s+\{?plan_id: [BCG]07\b)")
 
 
 def days(root: Path) -> Iterator[tuple[str, bool]]:
