@@ -7,6 +7,8 @@ import argparse
 import os
 import platform
 import resource
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,7 +18,6 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import duckdb
 import psutil
 import yaml
 
@@ -42,7 +43,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="tidegate-bench-") as name:
         file = Path(name) / "csv/lfs.csv"
         file.parent.mkdir()
-        duckdb.execute(f"COPY ({table.select()}) TO '{file}' (FORCE_QUOTE *)")
+        # In a process of its own, so that its memory is not counted as the load's.
+        write = f"COPY ({table.select()}) TO '{file}' (FORCE_QUOTE *)"
+        subprocess.run([sys.executable, "-c", "import sys, duckdb; duckdb.execute(sys.argv[1])", write], check=True)
         print(f"{platform.machine()}, {os.cpu_count()} cores; {table.rows:,} rows, {file.stat().st_size / 1e9:.2f} GB")
         print("| engine | step | seconds | CPU seconds, with the server's | load average |\n|---|---|---|---|---|")
         for engine in asked.engines:

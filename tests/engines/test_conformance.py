@@ -1,6 +1,7 @@
 """The promises that hold on every engine."""
 
 import csv
+import re
 import signal
 from datetime import date, datetime
 from decimal import Decimal
@@ -108,11 +109,16 @@ def test_a_held_series_is_reported_and_its_table_profiled(tmp_path):
     rates = rates_project(tmp_path, series={"key": ["place"], "period": "month", "value": "rate"})
     rows = [f"{place},2024-{month:02},{month + 0.5}" for place in ("north", "south") for month in range(1, 9)]
     rates.write("rates.csv", "\n".join(["place,month,rate", *rows, "north,2024-09,64.25", ""]))
+
+    def drafted():
+        draft = yaml.safe_load(profile(rates.run(), "rates").draft.text)
+        return [(check["type"], check["kwargs"]) for kind in ("critical", "warning") for check in draft.get(kind, [])]
+
+    by_a_local_duckdb = drafted()
     held = rates.deliver("rates")
     assert tell_audiences(rates.run(), list(rates.close(held).values()), REPORT) == []
-    assert "64.25" in (tmp_path / "gx/uncommitted/data_docs/index.html").read_text()
-    draft = yaml.safe_load(profile(rates.run(), "rates").draft.text)
-    assert draft["series"] == {"key": ["place"], "period": "month", "value": "rate"}
+    assert "64.25" in (tmp_path / "gx/uncommitted/data_docs/tables/rates.html").read_text()
+    assert drafted() == by_a_local_duckdb != []
 
 
 def test_workers_that_start_together_decide_in_turn(tmp_path):
@@ -172,7 +178,7 @@ def test_a_killed_publish_of_the_marts_and_a_killed_rollback_end_as_if_unhurt(tm
     assert not [name for name in rates.names("tidegate.") if "lock" in name or "switching" in name]
 
 
-def test_a_real_table_is_kept_tampering_is_undone_and_retention_spares_work_in_progress(tmp_path, monkeypatch):
+def test_a_real_table_is_kept_tampering_is_undone_and_retention_spares_work_in_progress(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("tidegate.steps.retention.VERSIONS_KEPT", 1)
     rates = rates_project(tmp_path)
     abandoned, in_progress = "tidegate_loads.rates__20200101t000000000000", f"tidegate_loads.rates__{new_id()}"
@@ -182,8 +188,8 @@ def test_a_real_table_is_kept_tampering_is_undone_and_retention_spares_work_in_p
     for rate in (1, 2):
         write_rates(rates, north=rate)
         live = rates.deliver("rates").load_id
-    (kept,) = rates.names("raw_dlt.rates__before_")
-    assert rates.rows(f"SELECT * FROM {kept}") == [("theirs", "0")]
+    (kept,) = re.findall(r"rates__before_\w+", caplog.text)
+    assert rates.rows(f"SELECT * FROM raw_dlt.{kept}") == [("theirs", "0")]
 
     stored = f"tidegate_loads.rates__{live}"
     rates.execute(f"CREATE OR REPLACE VIEW raw_dlt.rates AS SELECT * FROM {stored} WHERE rate = '3'")

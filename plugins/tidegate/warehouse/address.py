@@ -32,7 +32,7 @@ class Address:
             parts = urlsplit(url)
             port, options = parts.port, connection_options(url)
             # An unescaped / ? or # in a password ends the host early, and would be shown as part of a name.
-            if "@" in parts.path + parts.fragment + "".join(options):
+            if "@" in parts.path + parts.fragment + parts.query.partition("=")[0]:
                 raise ValueError
         except ValueError:
             raise TidegateError(

@@ -36,6 +36,9 @@ _TYPES = {
 #: dlt's bookkeeping, with the column that dates each row.
 _DLT_TABLES = {"_dlt_loads": "inserted_at", "_dlt_version": "inserted_at", "_dlt_pipeline_state": "created_at"}
 _KEY_FIELDS = ("client_email", "private_key", "token_uri")
+_CALLS_AT_ONCE = 8
+#: Marks the error for what we may not read, or what lies in another location.
+_NOT_OURS = "not ours"
 _SCOPES = ["https://www.googleapis.com/auth/bigquery"]
 
 
@@ -86,17 +89,19 @@ class BigQueryWarehouse(LeasedWarehouse):
             raise self.refused_login(error) from None
         except exceptions.GoogleAPICallError as error:
             message = next((found["message"] for found in error.errors if "message" in found), error.message)
-            raise StatementFailed(message, ALREADY_EXISTS if ALREADY_EXISTS in message.lower() else "") from None
+            code = _NOT_OURS if isinstance(error, exceptions.Forbidden | exceptions.NotFound) else ""
+            raise StatementFailed(message, ALREADY_EXISTS if ALREADY_EXISTS in message.lower() else code) from None
 
     def send(self, sql: str) -> Result:
         with self._errors():
-            result = self.connection.query_and_wait(sql)
+            # The emulator answers `query_and_wait` with no rows where it should fail.
+            result = self.connection.query(sql).result()
             rows = [tuple(row) for row in result]
         return [(field.name, _type_of(field)) for field in result.schema or ()], list(rows)
 
     def batches(self, sql: str) -> Iterator[list[Sequence[Any]]]:
         with self._errors():
-            for page in self.connection.query_and_wait(sql, page_size=10_000).pages:
+            for page in self.connection.query(sql).result(page_size=10_000).pages:
                 yield [tuple(row) for row in page]
 
     def schemas(self) -> set[str]:
@@ -105,23 +110,35 @@ class BigQueryWarehouse(LeasedWarehouse):
 
     def list_relations(self) -> dict[str, Kind]:
         """Listing is free and quick, where a query of INFORMATION_SCHEMA is neither."""
-        found: dict[str, Kind] = {}
-        for dataset in self.schemas():
-            # A project may hold datasets that are not ours to read.
-            with self._errors(), suppress(exceptions.Forbidden, exceptions.NotFound):
-                for table in self.connection.list_tables(dataset):
-                    found[f"{dataset}.{table.table_id}"] = "view" if table.table_type == "VIEW" else "table"
-        return found
+        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+            tables = [table for listed in pool.map(self._tables_in, self.schemas()) for table in listed]
+        return {f"{one.dataset_id}.{one.table_id}": "view" if one.table_type == "VIEW" else "table" for one in tables}
+
+    def _tables_in(self, dataset: str) -> list[Any]:
+        # A project may hold datasets that are not ours to read.
+        with self._errors(), suppress(exceptions.Forbidden, exceptions.NotFound):
+            return list(self.connection.list_tables(dataset))
+        return []
 
     def views(self) -> dict[str, str]:
-        names = [name for name, kind in self.relations().items() if kind == "view"]
-        with ThreadPoolExecutor(8) as pool:
-            return {name: sql or "" for name, sql in zip(names, pool.map(self.view_sql, names), strict=True)}
+        datasets = {name.split(".")[0] for name, kind in self.relations().items() if kind == "view"}
+        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+            return {name: sql for found in pool.map(self._views_in, datasets) for name, sql in found.items()}
 
     def view_sql(self, name: str) -> str | None:
-        with self._errors(), suppress(exceptions.NotFound):
-            return self.connection.get_table(name).view_query
-        return None
+        return self._views_in(name.split(".")[0]).get(name)
+
+    def _views_in(self, dataset: str) -> dict[str, str]:
+        listing = f"`{self.project}`.`{dataset}`.INFORMATION_SCHEMA.VIEWS"
+        try:
+            return {
+                f"{dataset}.{name}": sql
+                for name, sql in self.send(f"SELECT table_name, view_definition FROM {listing}")[1]
+            }
+        except StatementFailed as error:
+            if error.code != _NOT_OURS:
+                raise
+            return {}
 
     def build_name(self, build_id: str, alias: str) -> str:
         return f"{LOAD_STORE}.{alias}__{build_id}"

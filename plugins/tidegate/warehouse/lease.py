@@ -158,8 +158,8 @@ class Lease:
         self._renewed = sent
 
     def _token(self, name: str) -> str | None:
-        found = re.search("'([0-9a-f]{16})'", self.warehouse.view_sql(name) or "")
-        return found[1] if found else None
+        found = re.search("[0-9a-f]{16}", self.warehouse.view_sql(name) or "")
+        return found[0] if found else None
 
     def _run(self, sql: str) -> None:
         self.warehouse.send(self.warehouse.translator.translate(sql)[0])

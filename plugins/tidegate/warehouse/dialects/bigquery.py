@@ -65,7 +65,8 @@ class BigQueryDialect(Dialect):
 
     def on_concatws(self, node: exp.ConcatWs) -> str:
         separator, *values = map(self.sql, node.expressions)
-        return f"ARRAY_TO_STRING([{', '.join(map(self.text, values))}], {separator})"
+        joined = " || ".join(f"COALESCE({separator} || {self.text(value)}, '')" for value in values)
+        return f"SUBSTR({joined}, LENGTH({separator}) + 1)"
 
     def on_attimezone(self, node: exp.AtTimeZone) -> str:
         return f"DATETIME(CAST({self.sql(node.this)} AS TIMESTAMP), {self.sql(node.args['zone'])})"
