@@ -21,6 +21,7 @@ def main() -> None:
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(code)
+    gc.freeze()  # Spares a last search, of objects that end with the process anyway.
     sys.exit(code)
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 Mode = Literal["replace", "merge", "month"]
 
@@ -64,6 +64,8 @@ class Source(ABC):
     #: The column that names a row's series. A series that a month's delivery lacks is left alone.
     series: str | None = None
     delivers_months: bool = False
+    #: False if `fetch` needs neither dlt nor its settings, which spares their import when nothing is new.
+    fetches_with_dlt: ClassVar[bool] = True
 
     @abstractmethod
     def fetch(self, request: Request) -> Delivery:

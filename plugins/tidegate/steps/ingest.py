@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -32,8 +33,6 @@ def ingest(run: Run, table: str, instead_of: str | None = None) -> Load | None:
         log.info("%s: delivered whole, so its published load stands for %s", table, run.month)
         return known.live
 
-    from tidegate.ingest.load import dlt_settings_of
-
     load_id = new_id()
     planned = Load(
         load_id=load_id,
@@ -44,12 +43,14 @@ def ingest(run: Run, table: str, instead_of: str | None = None) -> Load | None:
         month=run.month if source.delivers_months else None,
         run_id=run.run_id,
     )
-    with scratch_folder(run.project.work_dir) as scratch, dlt_settings_of(run.project.root):
-        delivery = source.fetch(_request(run, planned, known, scratch))
+    with scratch_folder(run.project.work_dir) as scratch:
+        with _dlt_settings(run) if source.fetches_with_dlt else nullcontext():
+            delivery = source.fetch(_request(run, planned, known, scratch))
         if delivery.data is None:
             load = known.with_fingerprint(delivery.fingerprint) or known.live
         else:
-            load = _load(run, source, delivery, planned, known, scratch)
+            with _dlt_settings(run):
+                load = _load(run, source, delivery, planned, known, scratch)
     if load and load == known.live:
         with run.ledger() as ledger:
             recover(ledger, load, planned)
@@ -64,6 +65,12 @@ def require_specs(run: Run, table: str) -> None:
             f"{table} has no live spec, so nothing could judge it and nothing was loaded. Move its draft from "
             f"gx/specs/drafts/ to gx/specs/incoming/, or write a spec there with `asset: incoming_{table}`."
         )
+
+
+def _dlt_settings(run: Run) -> AbstractContextManager[None]:
+    from tidegate.ingest.load import dlt_settings_of
+
+    return dlt_settings_of(run.project.root)
 
 
 def _request(run: Run, planned: Load, known: Known, scratch: Path) -> Request:

@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import duckdb
-from filelock import FileLock
 
 from tidegate.errors import TemporaryError, TidegateError
 
@@ -70,6 +69,8 @@ def _connect_when_free(path: Path, read_only: bool, started: float, timeout: flo
 
 def _create(path: Path) -> None:
     """DuckDB refuses a file whose first blocks are not written yet, for good if its maker was killed."""
+    from filelock import FileLock
+
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(beside(path, "draft.lock")):
         if not path.exists():

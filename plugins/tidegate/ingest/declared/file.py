@@ -34,6 +34,7 @@ class FileSource(DeclaredSource):
     options: FileOptions
     #: The rows do not say their month, so a column is added for it.
     adds_month: bool
+    fetches_with_dlt = False
 
     @classmethod
     def declare(cls, project: Project, table: str, given: Mapping[str, Any]) -> Self:
