@@ -29,7 +29,7 @@ PARTS = {
 
 def run(part: str, scale: float) -> str | None:
     """What it printed, as Markdown; None if it failed."""
-    own = {"contract": ["--rows", str(int(5_400_000 * scale)), "--repeats", "1"], "report": ["--repeats", "3"]}
+    own = {"contract": ["--rows", str(int(5_400_000 * scale)), "--repeats", "1"], "report": ["--repeats", "2"]}
     command = [sys.executable, "-m", f"benchmarks.{part}", *own.get(part, ["--scale", str(scale)])]
     started = time.perf_counter()
     done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)

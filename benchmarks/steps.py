@@ -22,7 +22,7 @@ from tidegate.steps.run import Run
 TABLE = "delivered"
 #: Times of a few milliseconds differ by this much from run to run.
 THE_SAME = 1.25
-REPEATS = 5
+REPEATS = 3
 
 
 def declare(root: Path, archive: Path, *, min_rows: int = 1) -> Run:

@@ -4,7 +4,7 @@ from benchmarks import inputs, measure
 from benchmarks.runs import run_other, run_ours, share_airflow_database
 from benchmarks.stock import empty_project
 
-TABLES = 20
+TABLES = 12
 
 
 def main() -> None:
