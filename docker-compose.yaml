@@ -69,7 +69,7 @@ services:
     healthcheck:
       <<: *health
       # Over TCP, since the server that first sets up the database answers on the socket.
-      test: [CMD, pg_isready, --host=127.0.0.1, --port=5432]
+      test: [CMD, pg_isready, --host=127.0.0.1, --port=5432, --username=postgres]
     depends_on:
       passwords: {condition: service_completed_successfully}
 
