@@ -16,8 +16,10 @@ def quick_commands(root: Path) -> None:
     def seconds(command: str) -> float:
         return tidegate(root, *command.split()).seconds
 
-    ways = [lambda: measure.python("-c", "import duckdb").seconds, *(partial(seconds, one) for one in QUICK)]
-    floor, *own = measure.medians(ways, REPEATS)
+    def importing() -> float:
+        return measure.python("-c", "import duckdb").seconds
+
+    floor, *own = measure.medians([importing, *(partial(seconds, one) for one in QUICK)], REPEATS)
     for command, found in zip(QUICK, own, strict=True):
         ratio_row(f"`tidegate {command}`", found, "importing DuckDB", floor, 3)
 

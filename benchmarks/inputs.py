@@ -16,6 +16,7 @@ from benchmarks.measure import HOME, asked_scale, in_new_process
 from include.macro.synthetic import lfs, months
 from include.macro.synthetic.world import CALENDARS, LFS
 from tidegate.scaffold import make_project
+from tidegate.warehouse.sql import literal
 
 USUAL_ROWS = 5_400_000
 #: The marts compare a month with the one a year before.
@@ -115,7 +116,7 @@ def _write_tenfold(path: Path, once: Path) -> None:
 
 def _write_shape(path: Path, shape: str, rows: int) -> None:
     csv = path.with_suffix(".csv")
-    duckdb.sql(f"SELECT range AS id, {', '.join(SHAPES[shape][1])} FROM range({rows})").write_csv(str(csv))
+    duckdb.execute(f"COPY (SELECT range AS id, {', '.join(SHAPES[shape][1])} FROM range({rows})) TO {literal(csv)}")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.write(csv, MEMBER)
     csv.unlink()

@@ -1,6 +1,7 @@
 """Runs the one DAG of the project in this folder, in the same throwaway Airflow as `tidegate run` uses."""
 
 import os
+from typing import Any
 
 from tidegate.airflow.local import local_airflow
 from tidegate.cli import collect_seldom
@@ -11,6 +12,7 @@ project = Project.load()
 with local_airflow(project) as log_file:
     from airflow.dag_processing.dagbag import DagBag
 
+    dag: Any
     (dag,) = DagBag(dag_folder=project.root / "dags").dags.values()
     succeeded = dag.test(logical_date=None).state == "success"
 if not succeeded:

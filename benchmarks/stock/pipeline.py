@@ -137,7 +137,7 @@ class StockSteps(Steps):
                         suite=context.suites.add(gx.ExpectationSuite(suite["name"], expectations)),
                     )
                     definitions.append(context.validation_definitions.add(definition))
-            actions = [gx.checkpoint.UpdateDataDocsAction(name="data_docs")]
+            actions: list[Any] = [gx.checkpoint.UpdateDataDocsAction(name="data_docs")]
             checkpoint = gx.Checkpoint(name=table, validation_definitions=definitions, actions=actions)
             validations = context.checkpoints.add(checkpoint).run().run_results.values()
         results: list[Any] = [result for validation in validations for result in validation.results]
