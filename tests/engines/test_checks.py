@@ -6,6 +6,8 @@ import duckdb
 import great_expectations as gx
 import great_expectations.expectations as gxe
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from tests.engines.conftest import on
 from tests.gx_duckdb.catalogue import BAD, CASES, COLUMNS, GOOD
@@ -93,7 +95,33 @@ EXPRESSIONS = {
 @on_servers
 @pytest.mark.parametrize("topic", EXPRESSIONS)
 def test_sql_means_what_it_means_to_duckdb(warehouse, topic):
-    values, expressions = EXPRESSIONS[topic]
+    assert differences(warehouse, *EXPRESSIONS[topic]) == {}
+
+
+def pieced(*pieces):
+    return st.lists(st.sampled_from(pieces), min_size=1, max_size=5).map("".join)
+
+
+@on("postgres")
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(pieced("a", "b+", ".", "^", "$", r"\b", r"\d", r"\W*", r"[^\s.]", "(a|7)?", r"\.", "|"), min_size=5),
+    st.lists(pieced("a", "b", "7", "\n", " ", ".", "é"), min_size=5),
+)
+def test_any_pattern_matches_what_it_matches_in_duckdb(warehouse, patterns, texts):
+    assert differences(warehouse, texts, [f"regexp_matches(x, {literal(pattern)})" for pattern in patterns]) == {}
+
+
+@on("postgres")
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(pieced("0", "9", "2024", "-02", "-31", "+", "-", ".", "e", "e999", "_", " ", "x", ":"), min_size=20))
+def test_no_text_makes_a_try_cast_fail_or_read_what_duckdb_would_not(warehouse, texts):
+    casts = [f"TRY_CAST(x AS {kind})" for kind in ("DOUBLE", "BIGINT", "DATE")]
+    assert {key: pair for key, pair in differences(warehouse, texts, casts).items() if pair[0] is not None} == {}
+
+
+def differences(warehouse, values, expressions):
+    """By expression and value: the warehouse's answer and DuckDB's, where they differ."""
     rows = ", ".join(f"({place}, {literal(value)})" for place, value in enumerate(values))
     listed = ", ".join(f"{expression} AS c{place}" for place, expression in enumerate(expressions))
     sql = f"SELECT {listed} FROM (VALUES {rows}) AS given (place, x) ORDER BY place"
@@ -108,7 +136,7 @@ def test_sql_means_what_it_means_to_duckdb(warehouse, topic):
     with duckdb.connect() as local:
         expected = answers(local.execute(sql).fetchall())
     found = answers(row.values() for row in warehouse.rows(sql))
-    assert {key: (found[key], answer) for key, answer in expected.items() if found[key] != answer} == {}
+    return {key: (found[key], answer) for key, answer in expected.items() if found[key] != answer}
 
 
 @on_servers

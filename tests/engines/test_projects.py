@@ -34,6 +34,11 @@ def two_days(root, providers, monkeypatch):
     return checks, {name: sorted(rows, key=_grain) for name, rows in marts.items()}
 
 
+def _nearly(value):
+    """Java's `power` may differ from C's in the last bit."""
+    return pytest.approx(value, rel=1e-12, abs=1e-12) if isinstance(value, float) else value
+
+
 def _grain(row):
     return [str(value) for value in row if not isinstance(value, float | None)]
 
@@ -52,7 +57,7 @@ def test_the_macro_project_gives_duckdbs_verdicts_and_marts(tmp_path, address, p
     assert marts.keys() == expected_marts.keys() and len(marts) == 5
     for name, rows in expected_marts.items():
         for found, row in zip(marts[name], rows, strict=True):
-            assert found == row or found == pytest.approx(row, rel=1e-12, abs=1e-12), name
+            assert found == row or found == tuple(map(_nearly, row)), name
 
 
 @on("bigquery")

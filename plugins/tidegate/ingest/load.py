@@ -17,7 +17,7 @@ from tidegate.ingest.files import column_name, explain
 from tidegate.ingest.source import InWarehouse, Scan
 from tidegate.warehouse import Warehouse
 from tidegate.warehouse.duckdb import DuckDBWarehouse
-from tidegate.warehouse.parquet import ParquetFiles
+from tidegate.warehouse.parquet import NAMES_AS_GIVEN, ParquetFiles
 from tidegate.warehouse.server import ServerWarehouse
 from tidegate.warehouse.sql import quote, quote_all, relation
 
@@ -47,8 +47,7 @@ class Loader:
         self.table, self.folder = table, scratch / "dlt"
         self.named: dict[str, None] = {}
         self._attach(destination=None)
-        # Our own rule names the columns; dlt's would mangle every letter outside ASCII.
-        self.schema = dlt.Schema(table, normalizers={"names": "direct", "json": None})
+        self.schema = dlt.Schema(table, normalizers=NAMES_AS_GIVEN.copy())
         if cursor:
             with self.pipeline.managed_state() as state:
                 state["sources"] = dlt_json.typed_loads(cursor)
@@ -74,7 +73,7 @@ class Loader:
 
     def _note_columns(self, item: Any) -> Any:
         """dlt forgets a column that is null in every row."""
-        self.named |= dict.fromkeys(item if isinstance(item, dict) else getattr(item, "column_names", ()))
+        self.named |= dict.fromkeys(item if isinstance(item, dict) else getattr(item, "column_names", {}))
         return item
 
     def load(self, warehouse: Warehouse) -> bool:
@@ -135,7 +134,7 @@ class Loader:
             warehouse.create_table(self.stored, f"SELECT * FROM {relation(files)} LIMIT 0")
             select = f"SELECT {quote_all(scan.columns)} FROM {relation(files)}"
             model = self.pipeline.dataset(self.schema).query(select, _execute_raw_query=True)
-            columns = {name: {"data_type": "text"} for name in scan.columns}
+            columns: Any = {name: {"data_type": "text"} for name in scan.columns}
             self._extract(dlt.resource([model], name="files", columns=columns), self.stored)
             self._normalize_and_load()
         finally:

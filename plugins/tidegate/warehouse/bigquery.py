@@ -48,7 +48,7 @@ class BigQueryWarehouse(LeasedWarehouse):
     def __init__(self, address: Address, lock_timeout: float = 900) -> None:
         super().__init__(address, lock_timeout)
         options = address.options
-        self.project = options.get("project") or address.host
+        self.project: str = options.get("project") or address.host or ""
         if not self.project:
             raise TidegateError("Write the warehouse as bigquery://PROJECT?location=LOCATION. Nothing was run.")
         self.location, self.emulator = options.get("location") or "US", options.get("emulator")

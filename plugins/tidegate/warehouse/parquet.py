@@ -8,6 +8,8 @@ from typing import Any
 from tidegate.warehouse.base import Warehouse
 from tidegate.warehouse.sql import literal, quote
 
+#: Our own rule names the columns; dlt's would mangle every letter outside ASCII.
+NAMES_AS_GIVEN: Any = {"names": "direct", "json": None}
 #: A file is about a million rows, and the loaders take several at once.
 _FILE_SIZE = "ROW_GROUP_SIZE 122880, ROW_GROUPS_PER_FILE 8"
 #: The type that each of DuckDB's becomes. Any other becomes text.
@@ -55,7 +57,7 @@ class ParquetFiles:
         imports = [dlt.mark.with_file_import(str(path), "parquet") for path in self.paths]
         columns = py_arrow_to_table_schema_columns(read_schema(self.paths[0]))
         resource = dlt.resource((one for one in imports), name=table, columns=columns, file_format="parquet")
-        schema = dlt.Schema("tidegate", normalizers={"names": "direct", "json": None})
+        schema = dlt.Schema("tidegate", normalizers=NAMES_AS_GIVEN.copy())
         pipeline.run(resource, schema=schema, write_disposition="append")
         return pipeline
 

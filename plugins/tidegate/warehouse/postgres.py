@@ -234,9 +234,9 @@ class PostgresWarehouse(ServerWarehouse):
                 "Nothing was loaded. Rename it in the source."
             )
         login, landing, (schema, table) = self._login, f"{BUILD_STORE_PREFIX}{new_id()}", name.split(".")
-        server = [login.pop(part) for part in ("host", "port", "dbname")]
+        user, host, port, database = (login.pop(part) for part in ("user", "host", "port", "dbname"))
         # dlt insists on a password, which a server that needs none ignores.
-        url = URL.create("postgresql", login.pop("user"), self._password or "none", *server, query=login)
+        url = URL.create("postgresql", user, self._password or "none", host, port, database, login)
         self.create_empty(f"{landing}.{table}", files.columns)
         try:
             files.load_with_dlt(dlt.destinations.postgres(url.render_as_string(hide_password=False)), landing, table)

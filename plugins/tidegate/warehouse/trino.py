@@ -56,7 +56,8 @@ class TrinoWarehouse(LeasedWarehouse):
         return {"password": self.address.password} if self.address.password else {}
 
     def connect(self) -> Any:
-        login, secrets, auth = self._login, self._secrets, None
+        login, secrets = self._login, self._secrets
+        auth: trino.auth.Authentication | None = None
         if "jwt_token" in secrets:
             auth = trino.auth.JWTAuthentication(secrets["jwt_token"])
         elif secrets:
@@ -78,7 +79,7 @@ class TrinoWarehouse(LeasedWarehouse):
             if error.error_name == "CATALOG_NOT_FOUND":
                 raise self.refused_login(error.message) from None
             message = re.sub(r"^line \d+:\d+: ", "", error.message)
-            raise StatementFailed(message, ALREADY_EXISTS if ALREADY_EXISTS in message else error.error_name) from None
+            raise StatementFailed(message, ALREADY_EXISTS if ALREADY_EXISTS in message else "") from None
         except (trino.exceptions.HttpError, trino.exceptions.OperationalError, requests.RequestException) as error:
             raise (self.refused_login if re.match("error 40[13]", str(error)) else self.unreachable)(error) from None
 

@@ -66,8 +66,8 @@ def _token(token: str, java: bool) -> str:
     if token.startswith(r"\Q"):
         return re.escape(token[2:].removesuffix(r"\E"))
     if token.startswith("\\"):
-        members = _CLASSES.get(token[1:].lower())
-        return f"[{'^' if token[1].isupper() else ''}{members}]" if members else _escape(token, java)
+        ranges = _CLASSES.get(token[1:].lower())
+        return f"[{'^' if token[1].isupper() else ''}{ranges}]" if ranges else _escape(token, java)
     if token.startswith("(?") and token.endswith(">"):
         return "("
     repeats = map(int, re.findall(r"\d+", token)) if token.startswith("{") else ()
