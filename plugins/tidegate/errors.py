@@ -28,6 +28,15 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:20])}." if names else "There are none to choose from."
 
 
+def nothing_loaded() -> TidegateError:
+    return TidegateError("Nothing has been loaded into this warehouse yet. Run `tidegate run` first.")
+
+
+def cause_of(error: Exception) -> str:
+    """Any error, in words that are fit to show."""
+    return str(error) if isinstance(error, TidegateError) else without_secrets(f"{type(error).__name__}: {error}")
+
+
 def without_secrets(text: str) -> str:
     """Addresses in a library's error can carry a password or a key."""
     return re.sub(r"(?<=://)[^/\s]*@|\?\S*=\S*", "", text)

@@ -14,7 +14,12 @@ class Outcome(StrEnum):
 
     @classmethod
     def worst(cls, outcomes: Iterable["Outcome"]) -> "Outcome":
-        return max(outcomes, key=list(cls).index, default=cls.PASS)
+        return max(outcomes, key=lambda outcome: outcome.rank, default=cls.PASS)
+
+    @property
+    def rank(self) -> int:
+        """Higher is worse."""
+        return list(Outcome).index(self)
 
     @property
     def exit_code(self) -> int:

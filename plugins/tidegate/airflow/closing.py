@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 from airflow.sdk import Context, TriggerRule
 
 from tidegate.airflow.announce import announce
@@ -15,7 +14,7 @@ from tidegate.airflow.step_operator import RUN, StepOperator, result_of
 from tidegate.errors import TidegateError
 from tidegate.outcome import Outcome
 from tidegate.project import NAME_PATTERN
-from tidegate.steps.result import StepResult, by_table, summary
+from tidegate.steps.result import StepResult, as_results, as_xcom, by_table, summary
 
 if TYPE_CHECKING:
     from tidegate.steps.run import Run
@@ -80,11 +79,11 @@ class ReportOperator(ClosingOperator):
             cause = str(error) if isinstance(error, TidegateError) else f"{type(error).__name__}; see the task's log."
             tables = by_table([StepResult(table=RUN, outcome=Outcome.ERROR, message=cause), *results])
             notices += tell_audiences(run, tables, {"alerts": tell_channels_of_outage})
-            context["ti"].xcom_push(TABLES, _plain(notices))
+            context["ti"].xcom_push(TABLES, as_xcom(notices))
             raise
         # Alerts go first: a report can be slow.
         notices += tell_audiences(run, tables, {"alerts": tell_channels, **AUDIENCES})
-        context["ti"].xcom_push(TABLES, _plain([*tables, *notices]))
+        context["ti"].xcom_push(TABLES, as_xcom([*tables, *notices]))
         for notice in notices:
             self.log.warning("%s: %s", notice.table, notice.message)
         self.grid_label = ", ".join(f"{notice.table} failed" for notice in notices)
@@ -102,10 +101,10 @@ class VerdictOperator(ClosingOperator):
         earlier = self.earlier_task_ids
         reports = [task_id for task_id in earlier if isinstance(self.dag.get_task(task_id), ReportOperator)]
         reported = context["ti"].xcom_pull(task_ids=reports[-1], key=TABLES) if reports else None
-        results = [*self.results(context, earlier), *msgspec.convert(reported or [], list[StepResult])]
+        results = [*self.results(context, earlier), *as_results(reported or [])]
         tables = by_table(results)
         outcome = Outcome.worst(table.outcome for table in tables)
-        context["ti"].xcom_push(TABLES, _plain(tables))
+        context["ti"].xcom_push(TABLES, as_xcom(tables))
         if "." not in self.task_id:
             context["ti"].update_dagrun_note(run_note(tables))
         self.conclude(context, StepResult(table=self.table, outcome=outcome, message=summary(tables)))
@@ -126,7 +125,3 @@ def run_note(tables: list[StepResult]) -> str:
     title = ": ".join(filter(None, [outcome, ", ".join(name for name in worst if name != RUN)]))
     title += "".join(f"; {notice.table} failed" for notice in notices)
     return f"{title}\n\n{block}".strip()[:MOST_NOTE_CHARACTERS]
-
-
-def _plain(tables: list[StepResult]) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(tables))

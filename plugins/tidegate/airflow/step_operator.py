@@ -13,7 +13,7 @@ from tidegate.airflow.lineage import Lineage
 from tidegate.errors import TemporaryError, TidegateError
 from tidegate.outcome import Outcome
 from tidegate.project import Project
-from tidegate.steps.result import StepResult
+from tidegate.steps.result import StepResult, as_xcom
 
 if TYPE_CHECKING:
     from tidegate.steps.run import Run
@@ -79,10 +79,11 @@ class StepOperator(BaseOperator):
         return Run(project, run_id=context["run_id"], month=str(self.month or "").strip() or None)
 
     def tell(self, context: Context, result: StepResult) -> None:
-        context["ti"].xcom_push(RESULT, msgspec.json.decode(msgspec.json.encode(result)))
+        context["ti"].xcom_push(RESULT, as_xcom(result))
         context["outcome"] = self.grid_label or result.outcome.value  # type: ignore[typeddict-unknown-key]
         if result.message:
-            self.log.log(20 if result.outcome == Outcome.PASS else 30, "%s: %s", result.table, result.message)
+            level = logging.INFO if result.outcome == Outcome.PASS else logging.WARNING
+            self.log.log(level, "%s: %s", result.table, result.message)
 
     def skip(self, context: Context, message: str, *, tell: bool = False) -> AirflowSkipException:
         if tell:

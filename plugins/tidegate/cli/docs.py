@@ -7,7 +7,7 @@ import typer
 
 from tidegate.cli.output import JsonFlag, print_json
 from tidegate.cli.run import current_run
-from tidegate.errors import TidegateError
+from tidegate.errors import nothing_loaded
 
 
 def docs(
@@ -22,7 +22,7 @@ def docs(
 
     run = current_run()
     if not run.warehouse.exists():
-        raise TidegateError("Nothing has been loaded into this warehouse yet. Run `tidegate run` first.")
+        raise nothing_loaded()
     page = write_report(run, rebuild=True) / FRONT
     upload_report(run)
     if as_json:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from tidegate.errors import TidegateError, without_secrets
+from tidegate.errors import cause_of, without_secrets
 from tidegate.steps.catalog import send_to_catalog
 from tidegate.steps.report import upload_report, write_report
 from tidegate.steps.result import StepResult, by_table
@@ -52,8 +52,6 @@ def tell_audiences(run: Run, tables: list[StepResult], audiences: Mapping[str, T
         try:
             tell(run, tables)
         except Exception as error:
-            cause = without_secrets(
-                str(error) if isinstance(error, TidegateError) else f"{type(error).__name__}: {error}"
-            )
+            cause = without_secrets(cause_of(error))
             notices.append(StepResult(table=name, message=f"FAILED, which changes no verdict: {cause}"))
     return notices

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from tidegate.errors import TidegateError, nearest, without_secrets
+from tidegate.errors import TidegateError, cause_of, nearest
 from tidegate.ingest.source import InWarehouse, Request, Scan
 from tidegate.outcome import Outcome
 from tidegate.scratch import scratch_folder
-from tidegate.steps.dbt.build import gated_names
-from tidegate.steps.dbt.graph import Graph, source_name
+from tidegate.steps.dbt.build import gated_names, graph_of
+from tidegate.steps.dbt.graph import source_name
 from tidegate.steps.dbt.invoke import Dbt, invoke, settings_of
 from tidegate.steps.ingest import require_specs
 from tidegate.steps.result import StepResult
@@ -43,8 +43,7 @@ def _tried(part: str, attempt: Callable[[], str]) -> StepResult:
     try:
         return StepResult(table=part, message=attempt())
     except Exception as error:
-        cause = str(error) if isinstance(error, TidegateError) else without_secrets(f"{type(error).__name__}: {error}")
-        return StepResult(table=part, outcome=Outcome.ERROR, message=cause)
+        return StepResult(table=part, outcome=Outcome.ERROR, message=cause_of(error))
 
 
 def _warehouse(run: Run) -> str:
@@ -66,7 +65,7 @@ def _dbt_project(run: Run, dbt: Dbt) -> str:
     gated, models = gated_names(run), set()
 
     def look(manifest: Any) -> None:
-        models.update(Graph(manifest, gated, ()).selected(settings_of(run.project).select))
+        models.update(graph_of(run, manifest, ()).selected(settings_of(run.project).select))
         known = {*gated, *map(str.lower, run.warehouse.relations())}
         for name in sorted(set(map(source_name, manifest.sources.values())) - known):
             if name.startswith(f"{PUBLISHED}."):

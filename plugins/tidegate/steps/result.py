@@ -1,6 +1,7 @@
 """What a step tells the next one. It is small enough for XCom, and holds no rows."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import msgspec
 
@@ -49,8 +50,7 @@ def result_of(table: str, load_id: str | None, checks: Sequence[CheckResult], *,
 
 def _name_failures(checks: Sequence[CheckResult]) -> str:
     """The checks that did not pass, worst first, one a line."""
-    order = list(Outcome)
-    failed = sorted((check for check in checks if not check.success), key=lambda check: -order.index(check.outcome))
+    failed = sorted((check for check in checks if not check.success), key=lambda check: -check.outcome.rank)
     lines = [f"{check.outcome}: {check.describe()}" for check in failed[:MOST_CHECKS_NAMED]]
     more = len(failed) - len(lines)
     return "\n".join([*lines, *([f"and {more} more"] if more else [])])
@@ -77,9 +77,12 @@ def by_table(results: Iterable[StepResult]) -> list[StepResult]:
 
 def summary(tables: Iterable[StepResult]) -> str:
     """The tables that need a look, worst first."""
-    order = list(Outcome)
-    noted = sorted((table for table in tables if table.message), key=lambda table: -order.index(table.outcome))
+    noted = sorted((table for table in tables if table.message), key=lambda table: -table.outcome.rank)
     return "\n\n".join(f"{table.table}: {table.outcome}\n{table.message}" for table in noted)
+
+
+def as_xcom(results: StepResult | list[StepResult]) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(results))
 
 
 def as_results(stored: object) -> list[StepResult]:

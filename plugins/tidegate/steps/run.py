@@ -9,7 +9,7 @@ from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from tidegate import __version__
-from tidegate.errors import TidegateError, nearest
+from tidegate.errors import TidegateError, nearest, nothing_loaded
 from tidegate.ingest.registry import sources_of
 from tidegate.ingest.source import Source
 from tidegate.project import Project
@@ -80,6 +80,14 @@ class Run:
             refuse_unportable(self.project, specs, self.warehouse)
             marker.parent.mkdir(parents=True, exist_ok=True)
             marker.touch()
+
+    @contextmanager
+    def read_only_ledger(self) -> Iterator[Ledger]:
+        with self.warehouse.open(read_only=True):
+            ledger = Ledger(self.warehouse)
+            if not ledger.exists():
+                raise nothing_loaded()
+            yield ledger
 
     @contextmanager
     def ledger(self) -> Iterator[Ledger]:

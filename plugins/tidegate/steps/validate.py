@@ -23,10 +23,7 @@ def validate(run: Run, name: str | None = None) -> Verdict:
         raise TidegateError("There are no warehouse specs, so nothing was judged. Name a table: `tidegate validate T`.")
     run.validate_specs(specs)
     checks: list[CheckResult] = []
-    with run.warehouse.open(read_only=True):
-        ledger = Ledger(run.warehouse)
-        if not ledger.exists():
-            raise TidegateError("Nothing has been loaded into this warehouse yet. Run `tidegate run` first.")
+    with run.read_only_ledger() as ledger:
         for table in (*run.sources, MARTS):
             if own := [spec for spec in run.specs_for(table) if spec in specs]:
                 checks += _audit(run, ledger, table, own)

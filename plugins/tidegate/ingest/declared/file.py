@@ -9,10 +9,11 @@ from typing import Annotated, Any, Self
 
 import msgspec
 
+from tidegate.digest import digest
 from tidegate.errors import TemporaryError, TidegateError
 from tidegate.ingest.declared.places import MONTH, PLACEHOLDER, Folder, Server
 from tidegate.ingest.declared.scans import SOURCE_MONTH, rows_by_month, stacked, with_month
-from tidegate.ingest.declared.settings import BadSetting, DeclaredSource, SourceSettings, digest, placement, typed
+from tidegate.ingest.declared.settings import BadSetting, DeclaredSource, SourceSettings, placement, typed
 from tidegate.ingest.files import FileOptions, scan_file
 from tidegate.ingest.files.failures import refusal
 from tidegate.ingest.source import Delivery, Request, Scan

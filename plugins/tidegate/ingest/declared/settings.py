@@ -1,6 +1,5 @@
 """What every kind of declared source shares."""
 
-import hashlib
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -63,7 +62,3 @@ def placement(settings: SourceSettings, default: Mode = "replace", *, by_month: 
     if mode == "month" and not by_month:
         raise BadSetting("`mode: month` is for files. Use `mode: merge` with a `key`, or `mode: replace`.")
     return {"mode": mode, "key": key, "period": settings.period and column_name(settings.period)}
-
-
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()

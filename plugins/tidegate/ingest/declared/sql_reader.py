@@ -9,10 +9,10 @@ import dlt
 import sqlalchemy as sa
 from dlt.sources.sql_database import sql_table
 
+from tidegate.digest import digest
 from tidegate.errors import TemporaryError, TidegateError, nearest
 from tidegate.ingest.declared.addresses import airflow_extras, masked
 from tidegate.ingest.declared.database import DatabaseSettings, DatabaseSource
-from tidegate.ingest.declared.settings import digest
 from tidegate.ingest.declared.sql_batches import ExactLoader
 from tidegate.ingest.files import column_name
 
