@@ -28,7 +28,7 @@ class Rows:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        return columns_of(self.warehouse, self.sql)
+        return tuple(self.warehouse.query_columns(f"{self.sql}\n"))
 
 
 def rows_of(asset: Asset, batch_definition: BatchDefinition, scope: Scope) -> Rows:
@@ -52,9 +52,3 @@ def rows_of(asset: Asset, batch_definition: BatchDefinition, scope: Scope) -> Ro
         return Rows(scope.warehouse, whole, f"Does not apply: {asset.name} has no rows for {scope.month}.")
     listed = ", ".join(map(literal, sorted(wanted)))
     return Rows(scope.warehouse, f"SELECT * FROM ({whole}) AS batch WHERE {period} IN ({listed})")
-
-
-def columns_of(warehouse: Warehouse, sql: str) -> tuple[str, ...]:
-    """A query's column names, without running it. The outer join yields one row to read them from."""
-    nothing = f"SELECT * FROM ({sql}\n) AS listed LIMIT 0"
-    return tuple(warehouse.rows(f"SELECT listed.* FROM (SELECT 1) AS one LEFT JOIN ({nothing}) AS listed ON TRUE")[0])

@@ -17,6 +17,12 @@ def missing(wanted: Iterable[str], present: Iterable[str]) -> list[str]:
     return [name for name in wanted if name.lower() not in known]
 
 
+def mentioned(names: Iterable[str], sql: str) -> list[str]:
+    """The names that stand as whole words in `sql`, in any case."""
+    words = sql.lower()
+    return [name for name in names if re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", words)]
+
+
 def text(column: str) -> str:
     return f"CAST({quote(column)} AS VARCHAR)"
 

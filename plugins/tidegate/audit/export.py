@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from tidegate.audit.batches import columns_of
 from tidegate.audit.masking import MASK
 from tidegate.errors import TidegateError
 from tidegate.verdict import CheckResult
@@ -25,7 +24,7 @@ def export_failing_rows(warehouse: Warehouse, checks: Iterable[CheckResult], pat
 
 def failing_rows_query(warehouse: Warehouse, checks: Iterable[CheckResult]) -> str:
     failed = [(check, check.failing_rows_sql) for check in checks if check.failing_rows_sql]
-    columns = [columns_of(warehouse, sql) for _, sql in failed]
+    columns = [tuple(warehouse.query_columns(f"{sql}\n")) for _, sql in failed]
     names = list({name.lower(): name for own in columns for name in own}.values())
     label = FAILED_CHECK
     while label in map(str.lower, names):
@@ -47,7 +46,8 @@ def export_rows(warehouse: Warehouse, sql: str, path: Path) -> None:
     """Write a query's rows as Parquet or CSV. In CSV, an apostrophe keeps a spreadsheet from running text."""
     check_export_path(path)
     if path.suffix.lower() == ".csv":
-        cells = ", ".join(f"{_inert(name)} AS {quote(_inert_header(name))}" for name in columns_of(warehouse, sql))
+        names = warehouse.query_columns(f"{sql}\n")
+        cells = ", ".join(f"{_inert(name)} AS {quote(_inert_header(name))}" for name in names)
         sql = f"SELECT {cells} FROM ({sql}\n) AS exported"
     try:
         warehouse.export(sql, path.absolute())

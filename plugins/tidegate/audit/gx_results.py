@@ -13,7 +13,8 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.validator.validation_statistics import calc_validation_statistics
 
 from tidegate.audit.context import DATASOURCE
-from tidegate.audit.results import Job, plain
+from tidegate.audit.results import Job
+from tidegate.audit.samples import plain
 from tidegate.specs import Spec
 from tidegate.specs.model import COLUMN_ARGUMENTS
 from tidegate.verdict import CheckResult

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from tidegate.audit.batches import Rows
+from tidegate.audit.comparison import mentioned
 from tidegate.errors import TidegateError
 from tidegate.specs import Spec
 from tidegate.specs.model import is_sql_argument
@@ -78,5 +79,4 @@ class Mask:
             return self._batch_columns
 
     def _mentioned_in(self, text: str) -> bool:
-        words = text.replace("\\n", " ").replace("\\t", " ").lower()
-        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words) for name in self.names)
+        return bool(mentioned(self.names, text.replace("\\n", " ").replace("\\t", " ")))

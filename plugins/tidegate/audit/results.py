@@ -1,10 +1,7 @@
 """Turns what GX found into a CheckResult. This is where a gate fails closed."""
 
-import math
 import re
 from dataclasses import dataclass
-from datetime import date, time
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -12,18 +9,16 @@ from great_expectations.core import ExpectationValidationResult
 from great_expectations.expectations.expectation import Expectation
 from msgspec.structs import replace
 
-from tidegate.audit.batches import Rows, columns_of
+from tidegate.audit.batches import Rows
 from tidegate.audit.classes import is_from_gx
 from tidegate.audit.masking import MASK, Mask
+from tidegate.audit.samples import plain, with_sample
 from tidegate.errors import TidegateError, nearest
 from tidegate.gx_duckdb import Evidence
 from tidegate.specs import Check, Spec
 from tidegate.specs.model import columns_in
 from tidegate.verdict import CheckResult
 
-SAMPLE_ROWS = 5
-MAX_TEXT = 500
-MAX_ITEMS = 200
 #: The observed values of these are counts and column names, never the data.
 _OBSERVES_NO_VALUES = re.compile("ExpectTable(Row|Column)|UnexpectedRows|ExpectColumn(Proportion|UniqueValueCount)")
 
@@ -112,25 +107,6 @@ def judged(job: Job, found: ExpectationValidationResult, evidence: Evidence) -> 
     return _with_sample(job, replace(result, failing_rows_sql=failing_sql), evidence.sample_rows_sql or failing_sql)
 
 
-def plain(value: Any) -> Any:
-    """A JSON value of bounded size."""
-    match value:
-        case None | bool() | int():
-            return value
-        case float() | Decimal():
-            return float(value) if math.isfinite(value) else str(value)
-        case dict():
-            return {str(key): plain(item) for key, item in list(value.items())[:MAX_ITEMS]}
-        case list() | tuple() | set():
-            return [plain(item) for item in list(value)[:MAX_ITEMS]] + ["..."] * (len(value) > MAX_ITEMS)
-        case date() | time():
-            return value.isoformat()
-    if hasattr(value, "tolist"):
-        return plain(value.tolist())
-    text = str(value)
-    return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}..."
-
-
 def _why_nothing_was_judged(job: Job, evidence: Evidence, not_applicable: bool) -> str | None:
     assert job.rows is not None
     if evidence.rows_judged or _meant_to_be_empty(job):
@@ -153,13 +129,11 @@ def _meant_to_be_empty(job: Job) -> bool:
 
 def _with_sample(job: Job, result: CheckResult, sample_sql: str) -> CheckResult:
     assert job.rows is not None
-    rows = job.rows.warehouse.rows(f"SELECT * FROM ({sample_sql}\n) AS failing LIMIT {SAMPLE_ROWS}")
-    hidden = job.mask.hidden(rows[0] if rows else columns_of(job.rows.warehouse, sample_sql))
-    sample = tuple({name: MASK if name in hidden else plain(value) for name, value in row.items()} for row in rows)
+    result = with_sample(result, job.rows.warehouse, sample_sql, job.mask.hidden)
     message = result.message
     if job.mask.lost:
         message += f" All values are masked, since the masked column {job.mask.lost[0]} is not in the data."
-    return replace(result, sample=sample, masked_columns=hidden, hold=job.check.hold, message=message.strip())
+    return replace(result, hold=job.check.hold, message=message.strip())
 
 
 def _why_failed(job: Job, result: CheckResult) -> str:

@@ -1,9 +1,9 @@
 """Sends a run's new verdicts to OpenMetadata, from the ledger."""
 
-import re
 from collections.abc import Sequence
 from datetime import UTC
 
+from tidegate.audit.comparison import mentioned
 from tidegate.errors import TemporaryError, TidegateError
 from tidegate.report.openmetadata.cases import Case
 from tidegate.report.openmetadata.catalog import Catalog, Unresolved
@@ -97,8 +97,8 @@ def _case(run: Run, audit: Audit, subject: Subject) -> Case:
     result, spec = subject.result, subject.spec
     arguments = next(check.kwargs for check in spec.checks if check.plan_id == result.plan_id) if spec else {}
     # A check's arguments can list a masked column's values, and the mask can be newer than the verdict.
-    text = " ".join(map(str, [*arguments.values(), spec and spec.asset.query])).lower()
-    is_masked = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in run.masked_columns)
+    text = " ".join(map(str, [*arguments.values(), spec and spec.asset.query]))
+    is_masked = bool(mentioned(run.masked_columns, text))
     return Case(
         name=result.plan_id,
         title=result.plan_id if result.tables else f"{result.plan_id} {result.type}",

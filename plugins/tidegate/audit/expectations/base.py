@@ -1,6 +1,5 @@
 """What all of Tidegate's Expectations share: how they meet GX, and how they fail closed."""
 
-import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from weakref import WeakKeyDictionary
 from great_expectations.compatibility import pydantic
 from great_expectations.expectations.expectation import BatchExpectation
 
-from tidegate.audit.comparison import Comparison, missing
+from tidegate.audit.comparison import Comparison, mentioned, missing
 from tidegate.audit.expectations.probes import EPSILON, Probe, count
 from tidegate.errors import nearest
 from tidegate.warehouse.sql import literal
@@ -115,10 +114,7 @@ class ProbingExpectation(BatchExpectation, ABC):
     def _plan(self, loads: Loads) -> Probe | Result:
         """A column that the published load has is lost data. One that neither load has is a mistake in the spec."""
         conditions = [str(value) for name, value in self if name.endswith("_sql") and value]
-        named = " ".join([*self.needed_columns(), *conditions]).lower()
-        if lost := [
-            name for name in loads.lost_columns if re.search(rf"(?<!\w){re.escape(name.lower())}(?!\w)", named)
-        ]:
+        if lost := mentioned(loads.lost_columns, " ".join([*self.needed_columns(), *conditions])):
             note = f"It reads {', '.join(lost)}, which the delivery has lost."
             return columns_result(dict.fromkeys(lost, "lost"), len(loads.published_columns), note)
         for name in missing(self.needed_columns(), loads.columns):
