@@ -1,8 +1,9 @@
 """Great Expectations gates around dlt and dbt, for Airflow 3."""
 
 import os
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from tidegate.lazy import lazy_names
 
 if TYPE_CHECKING:
     from tidegate.api import check, get_context
@@ -22,8 +23,4 @@ for _switch, _off in {
     os.environ.setdefault(_switch, _off)
 
 
-def __getattr__(name: str) -> Any:
-    """The API imports GX, which takes seconds, so it loads when it is first used."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("tidegate.api"), name)
+__getattr__ = lazy_names(__name__, api=__all__)

@@ -1,7 +1,6 @@
 """Operators, task groups and DAG factories. Each name is imported when it is first used."""
 
-from importlib import import_module
-from typing import Any
+from tidegate.lazy import lazy_names
 
 _MODULES = {
     "dags": ("daily_dag", "backfill_dag", "release_dag", "rollback_dag"),
@@ -24,8 +23,4 @@ _MODULES = {
 __all__ = [name for names in _MODULES.values() for name in names]
 
 
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, **_MODULES)

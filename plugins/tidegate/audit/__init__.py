@@ -1,19 +1,13 @@
 """Judges data by its specs. GX is imported only when `audit` or `validate_specs` is first used."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tidegate.audit.scope import Scope
+from tidegate.lazy import lazy_names
 
 if TYPE_CHECKING:
     from tidegate.audit.arguments import validate_specs
     from tidegate.audit.gate import audit
 
 __all__ = ["Scope", "audit", "validate_specs"]
-_MODULES = {"audit": "gate", "validate_specs": "arguments"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(__name__, gate=["audit"], arguments=["validate_specs"])
