@@ -78,13 +78,13 @@ def print_summary(finished: "Finished", to: "Console") -> None:
 
 
 def _as_dict(current: "Run", finished: "Finished") -> dict[str, Any]:
-    from tidegate.warehouse.ledger import Ledger
+    from tidegate.report.results import shown_verdict
 
     checks = []
     if audited := [table for table in finished.tables if table.audit_id]:
-        with current.warehouse.open(read_only=True) as warehouse:
+        with current.read_only_ledger() as ledger:
             for table in audited:
-                verdict = Ledger(warehouse).verdict(str(table.audit_id))
+                verdict = shown_verdict(ledger, str(table.audit_id), current.masked_columns)
                 checks += [{"table": table.table} | check.as_dict() for check in verdict.checks]
     tables = {
         table.table: {"outcome": table.outcome, "published": table.published, "message": table.message}

@@ -1,6 +1,5 @@
 """An audit with all that its pages show, and none of what is masked."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,10 +8,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tidegate.outcome import Outcome
+from tidegate.audit.comparison import mentioned
 from tidegate.report.parts import Evidence, SpecDocs
 from tidegate.report.snapshot import Table, listed
-from tidegate.verdict import CheckResult
+from tidegate.verdict import CheckResult, Verdict
 from tidegate.warehouse.ledger import Ledger, table_of
 from tidegate.warehouse.names import MARTS
 from tidegate.warehouse.records import Audit, Load, ReportPart
@@ -44,17 +43,18 @@ class Result:
     @cached_property
     def withheld(self) -> bool:
         """True if it was judged before one of today's masks, so that anything in it may be a masked value."""
-        return bool(self.source.masked) and not self.source.masked <= self.source.masks.get(self.audit.audit_id, set())
+        return not self.source.masked <= self.source.masks.get(self.audit.audit_id, set())
 
     @cached_property
     def checks(self) -> tuple[CheckResult, ...]:
-        return tuple(map(self._shown, self.source.ledger.verdict(self.audit.audit_id).checks))
+        recorded = self.source.ledger.verdict(self.audit.audit_id).checks
+        return tuple(_shown(check, self.source.masked, self.withheld) for check in recorded)
 
     @property
     def problems(self) -> list[tuple[int, CheckResult]]:
         """With their positions, worst first."""
         failed = [(position, check) for position, check in enumerate(self.checks) if not check.success]
-        return sorted(failed, key=lambda found: -list(Outcome).index(found[1].outcome))
+        return sorted(failed, key=lambda found: -found[1].outcome.rank)
 
     @cached_property
     def docs(self) -> dict[str, SpecDocs]:
@@ -84,17 +84,6 @@ class Result:
         parts = self.source.ledger.read(ReportPart, where)
         return next((part.content for part in parts if self.source.masked <= set(part.masked_columns)), None)
 
-    def _shown(self, check: CheckResult) -> CheckResult:
-        # A dbt test's result is carried from audit to audit, so it can be older than a mask that its audit knew.
-        unhidden = {name.lower() for row in check.sample for name in row if name not in check.masked_columns}
-        sql = (check.failing_rows_sql or "").lower() if check.type == "dbt test" and unhidden else ""
-        if not self.withheld and not any(
-            name in unhidden or re.search(rf"\b{re.escape(name)}\b", sql) for name in self.source.masked
-        ):
-            return check
-        message = "" if check.success else WITHHELD
-        return replace(check, sample=(), failing_rows_sql=None, observed_value=None, expected="", message=message)
-
 
 class Results:
     """The results of a snapshot's audits. Use it while the warehouse is open."""
@@ -119,10 +108,28 @@ class Results:
     @cached_property
     def masks(self) -> dict[str, set[str]]:
         """The columns that were masked at each audit."""
-        if not self.by_id:
-            return {}
-        rows = self.ledger.warehouse.rows(
-            f"SELECT audit_id, masked_columns FROM {table_of(ReportPart)}"
-            f" WHERE kind = 'data_docs' AND audit_id IN ({listed(self.by_id)})"
-        )
-        return {row["audit_id"]: set(msgspec.json.decode(row["masked_columns"])) for row in rows}
+        return _masks_at(self.ledger, self.by_id) if self.by_id else {}
+
+
+def shown_verdict(ledger: Ledger, audit_id: str, masked: frozenset[str]) -> Verdict:
+    """A recorded verdict, less whatever today's masks might hide."""
+    withheld = bool(masked) and not masked <= _masks_at(ledger, [audit_id]).get(audit_id, set())
+    return Verdict(tuple(_shown(check, masked, withheld) for check in ledger.verdict(audit_id).checks))
+
+
+def _shown(check: CheckResult, masked: frozenset[str], withheld: bool) -> CheckResult:
+    # A dbt test's result is carried from audit to audit, so it can be older than a mask that its audit knew.
+    unhidden = {name.lower() for row in check.sample for name in row if name not in check.masked_columns}
+    sql = (check.failing_rows_sql or "") if check.type == "dbt test" and unhidden else ""
+    if not withheld and not masked & unhidden and not mentioned(masked, sql):
+        return check
+    message = "" if check.success else WITHHELD
+    return replace(check, sample=(), failing_rows_sql=None, observed_value=None, expected="", message=message)
+
+
+def _masks_at(ledger: Ledger, audit_ids: Iterable[str]) -> dict[str, set[str]]:
+    rows = ledger.warehouse.rows(
+        f"SELECT audit_id, masked_columns FROM {table_of(ReportPart)}"
+        f" WHERE kind = 'data_docs' AND audit_id IN ({listed(audit_ids)})"
+    )
+    return {row["audit_id"]: set(msgspec.json.decode(row["masked_columns"])) for row in rows}

@@ -10,6 +10,7 @@ from tidegate.digest import digest
 from tidegate.errors import TidegateError
 from tidegate.outcome import Outcome
 from tidegate.report.alerts import Alert
+from tidegate.report.results import shown_verdict
 from tidegate.steps.result import StepResult, summary
 from tidegate.steps.run import Run
 from tidegate.verdict import CheckResult
@@ -103,7 +104,7 @@ def _due(run: Run, ledger: Ledger, tables: list[StepResult]) -> Iterator[Alert]:
 def _of_incident(run: Run, ledger: Ledger, incident: Incident) -> Alert:
     held, name = incident.newest, incident.name
     judged = ledger.judged(held.load_id)
-    checks = _failed(judged.verdict.checks if judged else ())
+    checks = _failed(run, ledger, judged.audit.audit_id if judged else None)
     by_hand = held.actor != "tidegate"
     what = "has part of a delivery held" if held.partial else "is held"
     return Alert(
@@ -131,7 +132,7 @@ def _of_failure(run: Run, ledger: Ledger, table: StepResult) -> Alert:
         f"WHERE table_name = {literal(table.table)} AND outcome IN ('pass', 'warning')"
         " ORDER BY finished_at DESC LIMIT 1",
     )
-    checks = _failed(ledger.verdict(table.audit_id).checks if table.audit_id else ())
+    checks = _failed(run, ledger, table.audit_id)
     plan_ids = sorted({c.plan_id for c in table.failed_checks if c.status == "error" or c.severity == "critical"})
     is_error = table.outcome == Outcome.ERROR
     told = {f"{check.outcome}: {check.describe()}" for check in checks}
@@ -149,7 +150,12 @@ def _of_failure(run: Run, ledger: Ledger, table: StepResult) -> Alert:
     )
 
 
-def _failed(checks: Sequence[CheckResult]) -> tuple[CheckResult, ...]:
+def _failed(run: Run, ledger: Ledger, audit_id: str | None) -> tuple[CheckResult, ...]:
+    try:
+        masked = run.masked_columns
+    except TidegateError:  # A broken spec must not stop the alert that tells of it.
+        masked = frozenset()
+    checks = shown_verdict(ledger, audit_id, masked).checks if audit_id else ()
     return tuple(check for check in checks if not check.outcome.publishes)
 
 

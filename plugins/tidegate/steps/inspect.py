@@ -1,22 +1,21 @@
 """Looks at what is held, and changes nothing."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from tidegate.audit.diff import Diff, diff
 from tidegate.audit.export import export_failing_rows, export_rows
 from tidegate.errors import TidegateError
+from tidegate.report.results import WITHHELD, shown_verdict
 from tidegate.specs import Series
 from tidegate.steps.decide import find_quarantined
 from tidegate.steps.overrides import rollback_checks
 from tidegate.steps.run import Run
-from tidegate.verdict import Verdict
+from tidegate.verdict import CheckResult, Verdict
 from tidegate.warehouse.compare import select_all
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS
-from tidegate.warehouse.records import Decision, Load
+from tidegate.warehouse.records import Load
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,8 @@ class Inspection:
 
 
 def inspect_held(run: Run, name: str) -> Inspection:
-    with _held(run, name) as (ledger, load, _):
+    with run.read_only_ledger() as ledger:
+        load, _ = find_quarantined(ledger, name)
         return Inspection(load.name, _verdict(run, ledger, load), diffs_of(run, ledger, load))
 
 
@@ -45,7 +45,8 @@ def diffs_of(run: Run, ledger: Ledger, load: Load) -> dict[str, Diff]:
 
 
 def export_held(run: Run, name: str, path: Path | None, *, failing_rows: bool) -> list[Path]:
-    with _held(run, name) as (ledger, load, decision):
+    with run.read_only_ledger() as ledger:
+        load, decision = find_quarantined(ledger, name)
         path = path or Path(f"{load.name}.parquet")
         if load.table_name == MARTS and not failing_rows:
             files = {path.with_stem(f"{path.stem}.{public}"): load.relations[public] for public in load.facts["marts"]}
@@ -55,24 +56,25 @@ def export_held(run: Run, name: str, path: Path | None, *, failing_rows: bool) -
             raise TidegateError(f"{taken[0]} exists. Nothing was written. Remove it, or give another name.")
         for file, stored in files.items():
             if failing_rows:
-                export_failing_rows(ledger.warehouse, _verdict(run, ledger, load).problems, file)
+                export_failing_rows(ledger.warehouse, _exportable(run, ledger, load), file)
             else:
                 export_rows(ledger.warehouse, select_all(stored), file)
     return list(files)
 
 
-@contextmanager
-def _held(run: Run, name: str) -> Iterator[tuple[Ledger, Load, Decision]]:
-    with run.warehouse.open(read_only=True):
-        ledger = Ledger(run.warehouse)
-        if not ledger.exists():
-            raise TidegateError("Nothing has been loaded into this warehouse yet. Run `tidegate run` first.")
-        yield ledger, *find_quarantined(ledger, name)
+def _exportable(run: Run, ledger: Ledger, load: Load) -> tuple[CheckResult, ...]:
+    problems = _verdict(run, ledger, load).problems
+    if any(check.message == WITHHELD for check in problems):
+        raise TidegateError(
+            f"A column has been masked since {load.name} was judged. Nothing was written. "
+            "Run `tidegate run` to judge it again, or export the whole load, which is not masked."
+        )
+    return problems
 
 
 def _verdict(run: Run, ledger: Ledger, load: Load) -> Verdict:
     judged = ledger.judged(load.load_id)
-    checks = judged.verdict.checks if judged else ()
+    checks = shown_verdict(ledger, judged.audit.audit_id, run.masked_columns).checks if judged else ()
     if judged and judged.audit.outcome.publishes:
         # It passed its gate, and was rolled back since.
         checks = (*rollback_checks(run, ledger, ledger.history(load.table_name), load), *checks)
