@@ -17,7 +17,9 @@ from tidegate.report.settings import report_folder
 from tidegate.steps.conclude import REPORT, tell_audiences
 
 pytestmark = pytest.mark.xdist_group("buckets")
-SITE = {"index.html": "front", "tables/a.html": "é", "results/1.html": "one", "site.css": "p {}", "rows.csv": "a\r\n"}
+ONE, TWO, LATER = (f"results/2026010{day}t000000000000.html" for day in (1, 2, 3))
+ROWS = "rows/20260101t000000000000.0.r1.csv"
+SITE = {"index.html": "front", "tables/a.html": "é", ONE: "one", "site.css": "p {}", ROWS: "a\r\n"}
 
 
 @pytest.fixture(scope="module", params=["gs", "s3"])
@@ -55,7 +57,7 @@ def test_the_site_arrives_with_its_content_types_and_stays_private(tmp_path, ser
     sync(tmp_path, url)
     assert contents(url) == SITE
     assert read(url, "tables/a.html") == "é".encode()
-    for name, kind in {"index.html": "text/html", "site.css": "text/css", "rows.csv": "text/csv"}.items():
+    for name, kind in {"index.html": "text/html", "site.css": "text/css", ROWS: "text/csv"}.items():
         with bucket._opened(url) as opened:
             info = opened.files.info(f"{url}/{name}")
         assert info.get("contentType", info.get("ContentType")).split(";")[0] == kind
@@ -73,28 +75,46 @@ def test_only_changes_are_sent_and_links_come_after_their_pages(tmp_path, url):
     assert read(url, "index.html") == b"new"
 
 
-def test_only_what_was_sent_and_then_pruned_is_removed(tmp_path, url):
-    put(url, "results/theirs.html", "theirs")
-    put(f"{url}-next-door", "results/1.html", "theirs")
-    sync(write(tmp_path, SITE), url)
-    (tmp_path / "results/1.html").unlink()
-    assert sync(tmp_path, url) == ([], ["results/1.html"])
-    assert contents(url).keys() == SITE.keys() - {"results/1.html"} | {"results/theirs.html"}
-    assert contents(f"{url}-next-door") == {"results/1.html": "theirs"}
+def test_only_results_that_the_site_has_dropped_are_removed_whoever_sent_them(tmp_path, url):
+    others = {"results/theirs.html": "theirs", "notes/20260101t000000000000.html": "theirs", LATER: "on its way"}
+    for name, text in others.items():
+        put(url, name, text)
+    put(f"{url}-next-door", ONE, "theirs")
+    sync(write(tmp_path / "first", SITE), url)
+    site = {name: text for name, text in SITE.items() if name not in (ONE, ROWS)} | {TWO: "two"}
+    assert sync(write(tmp_path / "second", site), url) == ([TWO], [ONE, ROWS])
+    assert contents(url) == site | others
+    assert contents(f"{url}-next-door") == {ONE: "theirs"}
+
+
+def test_a_new_mask_clears_the_bucket_even_from_a_worker_with_no_report(tmp_path, url):
+    pipeline = rates_project(tmp_path)
+    pipeline.set(report={"bucket": url})
+    write_rates(pipeline, classified=99)
+    pipeline.close(pipeline.deliver("rates"))
+
+    def leaks():
+        shutil.rmtree(report_folder(pipeline.run().project), ignore_errors=True)
+        assert tell_audiences(pipeline.run(), [], REPORT) == []
+        return {name.partition("/")[0] for name, text in contents(url).items() if "classified" in text}
+
+    assert {"results", "rows"} <= leaks()
+    pipeline.edit("gx/specs/incoming/rates.yml", "asset:", "masked_columns: [place]\nasset:")
+    assert leaks() == set()
 
 
 def test_an_empty_or_stale_folder_spoils_nothing(tmp_path, url):
-    stale, fresh, newer = tmp_path / "stale", tmp_path / "fresh", {"index.html": "newer", "results/2.html": "two"}
+    stale, fresh, newer = tmp_path / "stale", tmp_path / "fresh", {"index.html": "newer", TWO: "two"}
     sync(write(stale, SITE, age=600), url)
-    assert sync(write(fresh, SITE | newer, age=-5), url).uploaded == ["results/2.html", "index.html"]
-    (fresh / "rows.csv").unlink()
-    assert sync(fresh, url).removed == ["rows.csv"]
+    assert sync(write(fresh, SITE | newer, age=-5), url).uploaded == [TWO, "index.html"]
+    (fresh / ROWS).unlink()
+    assert sync(fresh, url).removed == [ROWS]
     assert sync(tmp_path / "absent", url) == sync(stale, url) == ([], [])
     assert sync(write(tmp_path / "copy", SITE, age=600), url) == ([], [])
     for name in reversed(SITE):
         (stale / name).unlink()
         assert sync(stale, url) == ([], [])
-    assert contents(url) == {name: text for name, text in (SITE | newer).items() if name != "rows.csv"}
+    assert contents(url) == {name: text for name, text in (SITE | newer).items() if name != ROWS}
 
 
 @pytest.mark.slow
@@ -122,14 +142,14 @@ def test_a_run_on_a_worker_with_no_report_keeps_the_whole_site(tmp_path, url):
 
 def test_a_failed_upload_leaves_the_old_front_page_and_is_made_up_for(tmp_path, url, monkeypatch):
     sync(write(tmp_path, SITE), url)
-    write(tmp_path, {"index.html": "new", "results/2.html": "two"})
-    (tmp_path / "results/1.html").unlink()
+    write(tmp_path, {"index.html": "new", TWO: "two"})
+    (tmp_path / ONE).unlink()
     upload = bucket._Bucket.write
     with monkeypatch.context() as patched, pytest.raises(TemporaryError, match="next run sends what is missing"):
-        patched.setattr(bucket._Bucket, "write", lambda *given: 1 / 0 if "2" in given[1] else upload(*given))
+        patched.setattr(bucket._Bucket, "write", lambda *given: 1 / 0 if given[1] == TWO else upload(*given))
         sync(tmp_path, url)
     assert contents(url) == SITE
-    assert sync(tmp_path, url) == (["results/2.html", "index.html"], ["results/1.html"])
+    assert sync(tmp_path, url) == ([TWO, "index.html"], [ONE])
 
 
 def test_a_bucket_that_does_not_exist_is_named_and_not_made(tmp_path, server):

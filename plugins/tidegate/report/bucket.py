@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import mimetypes
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,7 +14,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tidegate.errors import TemporaryError, TidegateError, missing_extra, without_secrets
+from tidegate.errors import TemporaryError, TidegateError, cause_of, missing_extra
+from tidegate.report import paths
+from tidegate.warehouse.records import ID_PATTERN
 
 INDEX = "index.html"
 #: What one folder has sent to one bucket. It lies in that folder, so the two are lost together.
@@ -64,7 +67,7 @@ class Synced(NamedTuple):
 
 
 def sync(folder: Path, url: str) -> Synced:
-    """Upload what is new in `folder`, and remove what this same folder once sent and has since pruned.
+    """Upload what is new in `folder`, and remove the results that it no longer has, whoever sent them.
 
     Workers may each have a folder. One that is empty or out of date changes nothing.
     """
@@ -87,8 +90,7 @@ def sync(folder: Path, url: str) -> Synced:
         due.sort(key=turn)
         for _, names in groupby(due, turn):
             list(pool.map(lambda name: bucket.write(name, (folder / name).read_bytes()), names))
-        gone = sorted((sent.keys() - local.keys()) & stored.keys())
-        pruned = [name for name in gone if not _is_anothers(stored[name], sent[name], record)]
+        pruned = _outdated(stored, local)
         list(pool.map(bucket.remove, pruned))
     draft = record.with_suffix(".part")
     draft.write_bytes(msgspec.json.encode(local))
@@ -121,9 +123,12 @@ def _is_due(local: Version, stored: Version | None, sent: Version | None) -> boo
     return (sent is not None and sent.md5 == stored.md5) or local.written_at > stored.written_at
 
 
-def _is_anothers(stored: Version, sent: Version, record: Path) -> bool:
-    """Whether something else has taken that name since this folder's last sync."""
-    return stored.md5 != sent.md5 and stored.written_at > record.stat().st_mtime
+def _outdated(stored: dict[str, Version], local: dict[str, Version]) -> list[str]:
+    """A folder has the whole site up to its newest audit. A later audit's files are another worker's, on their way."""
+    audits = {name: paths.audit_of(name) for name in stored if paths.is_site_path(name)}
+    audits = {name: audit_id for name, audit_id in audits.items() if re.fullmatch(ID_PATTERN, audit_id)}
+    newest = max((paths.audit_of(name) for name in local if name.startswith("results/")), default="")
+    return sorted(name for name, audit_id in audits.items() if name not in local and audit_id <= newest)
 
 
 def _versions(folder: Path, known: dict[str, Version]) -> dict[str, Version]:
@@ -182,6 +187,6 @@ def _opened(url: str) -> Iterator[_Bucket]:
         yield _Bucket(service, file_system(use_listings_cache=False), root.rstrip("/"))
     except Exception as error:  # Each client has errors of its own.
         raise TemporaryError(
-            f"Cannot use {url}: {without_secrets(f'{type(error).__name__}: {error}')}. Check that the bucket exists "
+            f"Cannot use {url}: {cause_of(error)}. Check that the bucket exists "
             "and that this worker may list, read, write and delete in it. The next run sends what is missing."
         ) from None
