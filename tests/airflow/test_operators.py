@@ -1,9 +1,12 @@
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
 from tests.pipeline import Pipeline, rates_project, write_rates
+from tidegate.outcome import Outcome
+from tidegate.steps.result import StepResult
 
 
 class FakeTaskInstance:
@@ -30,6 +33,26 @@ def test_an_outage_is_retried_and_a_wrong_set_up_is_not(tmp_path, file_is_there,
 
     assert isinstance(raised.value, AirflowFailException) != is_retried
     assert task_instance.pushed["verdict"]["outcome"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "fails"), [("pass", False), ("warning", False), ("error", True), ("critical", True)]
+)
+def test_an_outcome_that_publishes_nothing_fails_the_task_for_good(tmp_path, outcome, fails):
+    from airflow.sdk.exceptions import AirflowFailException
+
+    from tidegate.airflow.step_operator import StepOperator
+
+    class Step(StepOperator):
+        def step(self, run, context):
+            return StepResult(table="rates", outcome=Outcome(outcome))
+
+    rates_project(tmp_path)
+    context = {"ti": FakeTaskInstance(), "run_id": "r"}
+    with pytest.raises(AirflowFailException, match=f"rates: {outcome}") if fails else nullcontext():
+        Step(task_id="step", project=tmp_path, table="rates").execute(context)
+
+    assert context["ti"].pushed["verdict"]["outcome"] == context["outcome"] == outcome
 
 
 RETRYING = """

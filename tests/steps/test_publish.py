@@ -26,6 +26,16 @@ def test_a_warning_is_published_and_a_critical_failure_is_held(rates):
     )
 
 
+def test_a_delivery_is_compared_with_the_live_load_and_never_a_held_one(tmp_path):
+    pipeline = rates_project(tmp_path, critical=[{"type": "ExpectColumnsToMatchPublished"}])
+    outcomes = []
+    for text in ("place,rate\na,1\n", "town,rate\na,2\n", "town,rate\na,3\n", "place,rate\na,4\n"):
+        pipeline.write("rates.csv", text)
+        outcomes.append(pipeline.deliver("rates").outcome)
+
+    assert outcomes == ["pass", "critical", "critical", "pass"]
+
+
 def test_a_candidate_is_not_visible_before_its_gate(rates):
     write_rates(rates, north=7)
     load = ingest(rates.run(), "rates")
@@ -103,6 +113,8 @@ def test_a_broken_warning_rule_is_an_error_that_publishes_nothing(tmp_path, brok
     result = pipeline.deliver("rates")
 
     assert result.outcome == "error" and "W9" in result.message
+    with pytest.raises(TidegateError, match="has not passed its gate"):
+        publish(pipeline.run(), result.load_id)
     assert pipeline.names("raw_dlt") == pipeline.quarantined() == []
 
 
