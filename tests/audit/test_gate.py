@@ -187,6 +187,17 @@ def test_a_query_of_violations_is_meant_to_be_empty(gate, above, status, count):
     assert len(verdict.checks[0].sample) == min(count, 5)
 
 
+def test_a_comparison_reads_the_gates_own_warehouse_whatever_was_audited_before(gate):
+    compared = {"base_query": "SELECT 1 AS n FROM {batch}", "comparison_query": "SELECT n FROM main.which"}
+    specs, found = gate.specs(critical=[rule("ExpectQueryResultsToMatchComparison", **compared)]), []
+    for n in (1, 2, 1):
+        with DuckDBWarehouse().open() as warehouse:
+            warehouse.create_table("raw_incoming.t", "SELECT 'a' AS id")
+            warehouse.create_table("main.which", f"SELECT {n} AS n")
+            found += statuses(audit(gate.project, specs, Scope(warehouse)))
+    assert found == ["pass", "fail", "pass"]
+
+
 def test_public_names_mean_the_candidate_in_every_kind_of_check(gate):
     checks = [
         query("SELECT * FROM raw_incoming.t WHERE id = 'other'"),

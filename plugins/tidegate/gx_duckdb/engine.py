@@ -39,6 +39,7 @@ class DuckDBExecutionEngine(SqlAlchemyExecutionEngine):
         """`connect` may be left out by a subclass that overrides all three hooks."""
         super().__init__(name=name, engine=_compiler(), create_temp_table=False)
         self.dialect_module = TypeNames()  # type: ignore[assignment]
+        self.source_name = name
         self._connect = connect
         # A DuckDB connection holds one result at a time, so threads take turns.
         self._turn = threading.RLock()

@@ -79,9 +79,12 @@ def _rows_to_compare(engine: Any, sql: str) -> list[dict[str, Any]]:
     return rows
 
 
-def _comparison_rows(_: Domain, options: Options) -> list[dict[str, Any]]:
-    datasource = project_manager.get_datasources()[options["comparison_data_source_name"]]
-    return _rows_to_compare(datasource.get_execution_engine(), options["comparison_query"])
+def _comparison_rows(domain: Domain, options: Options) -> list[dict[str, Any]]:
+    engine, name = domain.scans.engine, options["comparison_data_source_name"]
+    # GX looks in the current context, where this source's name may belong to another database.
+    if name != engine.source_name:
+        engine = project_manager.get_datasources()[name].get_execution_engine()
+    return _rows_to_compare(engine, options["comparison_query"])
 
 
 def _head(domain: Domain, options: Options) -> pd.DataFrame:
