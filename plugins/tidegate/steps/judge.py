@@ -6,6 +6,7 @@ from tidegate.digest import digest
 from tidegate.specs import Spec, fingerprint
 from tidegate.steps.data_docs import DataDocs
 from tidegate.steps.overrides import apply_waivers, rollback_checks
+from tidegate.steps.own_views import refuse_views_on_live_marts
 from tidegate.steps.run import Run
 from tidegate.verdict import CheckResult, Verdict
 from tidegate.warehouse.ledger import Ledger
@@ -72,6 +73,8 @@ def basis_of(run: Run, ledger: Ledger, load: Load) -> str:
 
 def verdict_on(run: Run, ledger: Ledger, load: Load, docs: DataDocs | None = None) -> Verdict:
     """The specs' checks and Tidegate's own, less what a release waived. It writes nothing."""
+    if load.table_name == MARTS:
+        refuse_views_on_live_marts(ledger.warehouse, run.specs_for(MARTS), load)
     history = ledger.history(load.table_name)
     checks = [
         *(
