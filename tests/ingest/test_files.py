@@ -170,7 +170,7 @@ def test_codes_and_stray_values_stay_as_written(read):
         ("x" * 2_100_000, "longer than the limit"),
         ('{"a": 1}\n{"a": \n', "line 2 is not a JSON object"),
     ],
-    ids=lambda value: repr(value[:20]),
+    ids=lambda value: "bytes" if isinstance(value, bytes) else ascii(value[:20]),
 )
 def test_refuses_what_is_broken(read, content, cause):
     with pytest.raises(TidegateError, match=f"Cannot read data.csv: .*{cause}.*Nothing was loaded"):
