@@ -36,7 +36,7 @@ install-engines: install  ## The warehouses' extras, and Postgres, Trino and the
 	tests/engines/install.sh $(BIN)
 
 test-engines: install-engines  ## The same promises on DuckDB, Postgres, Trino and the BigQuery emulator
-	$(BIN)/pytest -n 2 --dist loadgroup -m 'engines and not soak' tests/engines
+	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder -m 'engines and not soak' tests/engines
 
 soak: install-engines  ## Long runs: kills, replays and growth
 	$(BIN)/pytest -m soak
