@@ -14,12 +14,12 @@ class Outcome(StrEnum):
 
     @classmethod
     def worst(cls, outcomes: Iterable["Outcome"]) -> "Outcome":
-        return max(outcomes, key=lambda outcome: outcome.rank, default=cls.PASS)
+        return max(outcomes, key=cls.rank, default=cls.PASS)
 
-    @property
-    def rank(self) -> int:
+    @classmethod
+    def rank(cls, outcome: "Outcome") -> int:
         """Higher is worse."""
-        return list(Outcome).index(self)
+        return list(cls).index(outcome)
 
     @property
     def exit_code(self) -> int:

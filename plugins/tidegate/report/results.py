@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tidegate.audit.comparison import mentioned
+from tidegate.outcome import Outcome
 from tidegate.report.parts import Evidence, SpecDocs
 from tidegate.report.snapshot import Table, listed
 from tidegate.verdict import CheckResult, Verdict
@@ -54,7 +55,7 @@ class Result:
     def problems(self) -> list[tuple[int, CheckResult]]:
         """With their positions, worst first."""
         failed = [(position, check) for position, check in enumerate(self.checks) if not check.success]
-        return sorted(failed, key=lambda found: -found[1].outcome.rank)
+        return sorted(failed, key=lambda found: -Outcome.rank(found[1].outcome))
 
     @cached_property
     def docs(self) -> dict[str, SpecDocs]:

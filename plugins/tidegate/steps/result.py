@@ -50,7 +50,7 @@ def result_of(table: str, load_id: str | None, checks: Sequence[CheckResult], *,
 
 def _name_failures(checks: Sequence[CheckResult]) -> str:
     """The checks that did not pass, worst first, one a line."""
-    failed = sorted((check for check in checks if not check.success), key=lambda check: -check.outcome.rank)
+    failed = sorted((check for check in checks if not check.success), key=lambda check: -Outcome.rank(check.outcome))
     lines = [f"{check.outcome}: {check.describe()}" for check in failed[:MOST_CHECKS_NAMED]]
     more = len(failed) - len(lines)
     return "\n".join([*lines, *([f"and {more} more"] if more else [])])
@@ -77,7 +77,7 @@ def by_table(results: Iterable[StepResult]) -> list[StepResult]:
 
 def summary(tables: Iterable[StepResult]) -> str:
     """The tables that need a look, worst first."""
-    noted = sorted((table for table in tables if table.message), key=lambda table: -table.outcome.rank)
+    noted = sorted((table for table in tables if table.message), key=lambda table: -Outcome.rank(table.outcome))
     return "\n\n".join(f"{table.table}: {table.outcome}\n{table.message}" for table in noted)
 
 
