@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
@@ -20,6 +21,8 @@ from tidegate.warehouse.names import MARTS, PUBLISHED
 from tidegate.warehouse.records import Load, new_id, now
 
 log = logging.getLogger(__name__)
+#: Errors that arise before any row is read.
+ABOUT_THE_SQL = re.compile(r"\A\s*Runtime Error in .*\n\s*(Binder|Catalog|Parser) Error:")
 
 
 class NothingToBuild(Exception):
@@ -46,6 +49,17 @@ def build(run: Run, dbt: Dbt) -> Load:
 
 def gated_names(run: Run) -> list[str]:
     return [f"{PUBLISHED}.{table}" for table in (*run.sources, *run.project.settings.fact_tables)]
+
+
+def graph_of(run: Run, manifest: Any, existing: Collection[str]) -> Graph:
+    return Graph(manifest, gated_names(run), existing, settings_of(run.project).schema)
+
+
+def error_of(run: Run, result: Any) -> str:
+    message = str(result.message or "it did not run")
+    if run.masked_columns and not ABOUT_THE_SQL.match(message):
+        return "its error is left out since it may quote a masked value; see dbt's log"
+    return message
 
 
 def planned_nodes(load: Load) -> dict[str, PlannedNode]:
@@ -89,10 +103,9 @@ class Builder:
     def build(self, dbt: Dbt) -> Load:
         results = invoke(self.run, dbt, "build", self._prepare)
         done = {result.node.unique_id for result in results if result.status == "success"}
-        errors = [f"{result.node.name}: {result.message}" for result in results if result.status == "error"]
+        errors = [f"{one.node.name}: {error_of(self.run, one)}" for one in results if one.status == "error"]
         if errors or not done >= set(self.plan.to_build):
             problem = "\n".join(errors) or "some models did not run"
-            problem = "its message may quote a masked value; see dbt's log" if self.run.masked_columns else problem
             raise TidegateError(f"dbt could not build the marts: {problem}\nThe live marts are unchanged.")
         load = self._record()
         if not any(node.stored for node in self.plan.nodes.values()):
@@ -102,7 +115,7 @@ class Builder:
         return load
 
     def _prepare(self, manifest: Any) -> None:
-        self.graph = graph = Graph(manifest, gated_names(self.run), self.existing)
+        self.graph = graph = graph_of(self.run, manifest, self.existing)
         self.variables = sorted(manifest.env_vars)
         live = self.known.live
         reusable = planned_nodes(live) if live and not self.run.full_refresh else {}

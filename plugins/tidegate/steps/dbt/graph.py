@@ -1,12 +1,13 @@
 """What each node of a parsed dbt project reads."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import Any
 
 from tidegate.errors import TidegateError
+from tidegate.steps.dbt.spelling import SPELLED_OUT, spelled_out, with_schemas
 
 BUILT = ("model", "seed", "snapshot")
 CLOCK = re.compile(
@@ -16,8 +17,6 @@ CLOCK = re.compile(
 #: How Jinja can learn the time, and so write it into the compiled SQL.
 JINJA_CLOCK = re.compile(r"run_started_at|\bmodules\b|load_result|\badapter\.execute|\bget_single_value")
 FILES = re.compile(r"\b(read_\w+|\w+_scan) *\(|\b(from|join)\s+'[^']+\.\w+'", re.IGNORECASE)
-#: A table that the SQL spells out, where `ref` or `source` would be usual.
-SPELLED_OUT = re.compile(r'(?<![\w."])(?:"?\w+"?\.)??"?(\w+)"?\."?(\w+)\b"?(?![\w.])')
 UNQUALIFIED = re.compile(r'\b(?:from|join)\s+"?(\w+)\b"?(?![.(])', re.IGNORECASE)
 COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/|\{#.*?#\}", re.DOTALL)
 
@@ -35,7 +34,8 @@ class Reads:
 
 
 class Graph:
-    def __init__(self, manifest: Any, gated: Collection[str], existing: Collection[str]) -> None:
+    def __init__(self, manifest: Any, gated: Collection[str], existing: Collection[str], schema: str) -> None:
+        """`schema` is that of dbt's target."""
         self.manifest = manifest
         self.gated = frozenset(gated)
         self.existing = frozenset(name.lower() for name in existing)
@@ -44,6 +44,36 @@ class Graph:
             for node_id, node in manifest.nodes.items()
             if node.resource_type in BUILT
         }
+        #: The names of the models that something upstream of them reads, which can only mean the published table.
+        self.loops: set[str] = set()
+        for node in manifest.nodes.values():
+            if node.resource_type in ("model", "snapshot", "test"):
+                node.raw_code = with_schemas(node.raw_code, schema, node.schema)
+        self._link_by_name()
+
+    def _link_by_name(self) -> None:
+        """A model may reach another by its name, or as a source. Without a link it would read yesterday's."""
+        nodes = self.manifest.nodes
+        ids = {public.lower(): one for one, public in self.public.items() if not nodes[one].is_ephemeral_model}
+        for node_id in sorted(self.public):
+            node = nodes[node_id]
+            for name in sorted((spelled_out(node.raw_code) | self.sources_of(node)) & ids.keys()):
+                if node_id in self._lineage(ids[name]):
+                    self.loops.add(name)
+                else:
+                    node.depends_on.add_node(ids[name])
+
+    def _lineage(self, node_id: str) -> set[str]:
+        waiting, seen = [node_id], set()
+        while waiting:
+            if (one := waiting.pop()) in self.public and one not in seen:
+                seen.add(one)
+                waiting += self.manifest.nodes[one].depends_on_nodes
+        return seen
+
+    def sources_of(self, node: Any) -> set[str]:
+        sources = self.manifest.sources
+        return {source_name(sources[one]) for one in node.depends_on_nodes if one in sources}
 
     @property
     def tests(self) -> dict[str, Any]:
@@ -56,20 +86,18 @@ class Graph:
 
     def reads(self, node: Any) -> Reads:
         text = COMMENT.sub("", self._text(node))
-        sources = [self.manifest.sources[one] for one in node.depends_on_nodes if one in self.manifest.sources]
-        declared = {source_name(source) for source in sources}
+        declared = self.sources_of(node)
         named = {f"{schema}.{table}".lower() for schema, table in SPELLED_OUT.findall(text)}
         named |= {f"main.{table}".lower() for table in UNQUALIFIED.findall(text)}
+        nodes = {one for one in node.depends_on_nodes if one in self.public}
         if node.resource_type not in BUILT:
             # A test that spells out a model's name is pointed at the candidate.
-            spelled = {node_id for node_id, public in self.public.items() if public.lower() in named}
-            named -= {self.public[node_id].lower() for node_id in spelled}
-        else:
-            spelled = set()
-        others = (declared | (named & self.existing)) - self.gated
+            nodes |= {node_id for node_id, public in self.public.items() if public.lower() in named | declared}
+        own = {self.public[one].lower() for one in nodes} - self.loops
+        others = (declared | (named & self.existing)) - self.gated - own
         is_python = getattr(node, "language", "sql") == "python"
         return Reads(
-            nodes=frozenset(one for one in node.depends_on_nodes if one in self.public) | spelled,
+            nodes=frozenset(nodes),
             gated=frozenset((declared | named) & self.gated),
             outside=bool(others or is_python or FILES.search(text) or "run_query" in text),
             clock=bool(CLOCK.search(text)),
@@ -115,8 +143,3 @@ class Graph:
 
 def source_name(source: Any) -> str:
     return f"{source.schema}.{source.identifier}".lower()
-
-
-def respell(code: str, names: Mapping[str, str]) -> str:
-    """`code` with each spelled-out public name (the keys, in lower case) replaced."""
-    return SPELLED_OUT.sub(lambda match: names.get(f"{match[1]}.{match[2]}".lower(), match[0]), code)

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from tidegate.digest import digest
-from tidegate.steps.dbt.graph import Graph, respell, source_name
+from tidegate.steps.dbt.graph import Graph, source_name
+from tidegate.steps.dbt.spelling import keeping_names, respell
 from tidegate.warehouse import Warehouse
 from tidegate.warehouse.sql import relation
 
@@ -90,18 +91,34 @@ def is_mart(node: Any) -> bool:
 def redirect(graph: Graph, nodes: Mapping[str, PlannedNode], raw: Mapping[str, str]) -> None:
     """Point the manifest's nodes at their stored names, and its sources at the loads (`raw`) that the build reads."""
     manifest = graph.manifest
+    built = {graph.public[node_id].lower(): node.stored for node_id, node in nodes.items() if node.stored}
+    for_models = {name: stored for name, stored in built.items() if name not in graph.loops} | dict(raw)
+    sources = {(source.source_name, source.name): source_name(source) for source in manifest.sources.values()}
+    _respell_generic_tests(manifest, {**raw, **built})
     for source in manifest.sources.values():
-        if stored := raw.get(source_name(source)):
+        if stored := for_models.get(source_name(source)):
             source.schema, source.identifier = stored.split(".", 1)
             source.relation_name = relation(stored)
-    built = {graph.public[node_id].lower(): node.stored for node_id, node in nodes.items() if node.stored}
     for node_id, node in manifest.nodes.items():
-        is_test = node.resource_type == "test"
-        if node.resource_type != "seed":
-            node.raw_code = respell(node.raw_code, {**raw, **built} if is_test else raw)
+        if node.resource_type != "seed" and node.language == "sql":
+            is_test = node.resource_type == "test"
+            names = {**raw, **built} if is_test else for_models if node_id in graph.public else raw
+            node.raw_code = respell(keeping_names(node.raw_code, sources, raw), names, in_jinja=is_test)
         if stored := nodes[node_id].stored if node_id in nodes else None:
             if node.config.materialized == "view" and is_mart(node):
                 node.config.materialized = "table"
             node.schema, node.alias = stored.split(".", 1)
             node.relation_name = relation(stored)
     manifest.build_flat_graph()
+
+
+def _respell_generic_tests(manifest: Any, names: Mapping[str, str]) -> None:
+    """Their SQL lies in a macro, their arguments and their `where`."""
+    for macro in manifest.macros.values():
+        if macro.name.startswith("test_"):
+            macro.macro_sql = respell(macro.macro_sql, names)
+    for node in manifest.nodes.values():
+        if metadata := getattr(node, "test_metadata", None):
+            texts = {name: value for name, value in metadata.kwargs.items() if isinstance(value, str)}
+            metadata.kwargs |= {name: respell(text, names) for name, text in texts.items()}
+            node.config.where = node.config.where and respell(node.config.where, names)

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from tidegate.errors import TidegateError
-from tidegate.steps.dbt.build import gated_names, planned_nodes, stored_names
-from tidegate.steps.dbt.graph import Graph
-from tidegate.steps.dbt.invoke import SELECTED, Dbt, invoke, project_digest
+from tidegate.steps.dbt.build import error_of, graph_of, planned_nodes, stored_names
+from tidegate.steps.dbt.graph import Graph, Reads
+from tidegate.steps.dbt.invoke import SELECTED, Dbt, invoke, project_digest, settings_of
 from tidegate.steps.dbt.plan import redirect
 from tidegate.steps.evidence import with_rows
 from tidegate.steps.gate import log_verdict
@@ -60,12 +60,13 @@ class Tester:
 
     def _prepare(self, manifest: Any) -> None:
         run, load, nodes = self.run, self.load, planned_nodes(self.load)
-        graph = Graph(manifest, gated_names(run), run.warehouse.relations())
+        graph = graph_of(run, manifest, run.warehouse.relations())
         earlier, same_nodes, same_raw = self._earlier()
         names = Counter(node.name for node in graph.tests.values())
+        sources = {name for one in nodes for name in graph.sources_of(manifest.nodes[one])}
         for node_id, node in graph.tests.items():
             reads = graph.reads(node)
-            if not reads.nodes <= nodes.keys() or reads.gated & set(load.facts["unbuilt"]):
+            if not self._applies(graph, node, reads, sources):
                 continue
             plan_id = node.name if names[node.name] == 1 else node_id
             is_unit = node.resource_type == "unit_test"
@@ -93,6 +94,19 @@ class Tester:
         inputs = {load.table_name: load for load in self.ledger.loads(list(load.facts["inputs"].values()))}
         redirect(graph, nodes, stored_names(inputs))
 
+    def _applies(self, graph: Graph, test: Any, reads: Reads, sources: set[str]) -> bool:
+        """Whether a test is about this build, whose models read `sources`, and has all that it reads."""
+        facts = self.load.facts
+        if {*reads.gated, *(graph.public[one] for one in reads.nodes)} & set(facts["unbuilt"]):
+            return False
+        if unselected := reads.nodes - facts["nodes"].keys():
+            is_there = all(graph.public[one].lower() in graph.existing for one in unselected)
+            return is_there and getattr(test, "attached_node", None) in facts["nodes"]
+        tested = graph.sources_of(test)
+        if tested and not reads.nodes and settings_of(self.run.project).select:
+            return tested <= {*sources, *facts["reads"]}
+        return True
+
     def _earlier(self) -> tuple[dict[str, CheckResult], set[str], set[str]]:
         """The last results for the same code, with the nodes and raw tables that have not changed since."""
         load = self.load
@@ -109,8 +123,7 @@ class Tester:
     def _finished(self, check: CheckResult, result: Any) -> CheckResult:
         status = STATUS.get(str(result.status), "error")
         if status == "error":
-            masked = "its error is left out since it may quote a masked value; see dbt's log"
-            return replace(check, message=masked if self.run.masked_columns else str(result.message or check.message))
+            return replace(check, message=error_of(self.run, result))
         check = replace(check, status=status, message="", failed_rows=result.failures if status == "fail" else 0)
         if status == "pass":
             return replace(check, retest_sql=self._sql(result)) if result.node.unique_id in self.repeatable else check
