@@ -45,7 +45,11 @@ def main() -> None:
         file.parent.mkdir()
         # In a process of its own, so that its memory is not counted as the load's.
         write = f"COPY ({table.select()}) TO '{file}' (FORCE_QUOTE *)"
-        subprocess.run([sys.executable, "-c", "import sys, duckdb; duckdb.execute(sys.argv[1])", write], check=True)
+        subprocess.run(
+            [sys.executable, "-c", "import sys, duckdb; duckdb.execute(sys.argv[1])", write],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
         print(f"{platform.machine()}, {os.cpu_count()} cores; {table.rows:,} rows, {file.stat().st_size / 1e9:.2f} GB")
         print("| engine | step | seconds | CPU seconds, with the server's | load average |\n|---|---|---|---|---|")
         for engine in asked.engines:

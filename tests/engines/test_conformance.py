@@ -112,7 +112,9 @@ def test_a_held_series_is_reported_and_its_table_profiled(tmp_path):
 
     def drafted():
         draft = yaml.safe_load(profile(rates.run(), "rates").draft.text)
-        return [(check["type"], check["kwargs"]) for kind in ("critical", "warning") for check in draft.get(kind, [])]
+        return [
+            (check["type"], check.get("kwargs")) for kind in ("critical", "warning") for check in draft.get(kind, [])
+        ]
 
     by_a_local_duckdb = drafted()
     held = rates.deliver("rates")

@@ -29,6 +29,8 @@ DLT_SETTINGS = {
     "normalize.model_normalizer.add_dlt_id": False,
     # Airflow does the retrying, and a bad file is no better the fifth time.
     "load.raise_on_max_retries": 1,
+    # Each file on its way to a server takes memory, and dlt would send twenty at once.
+    "load.workers": 3,
 }
 
 
