@@ -1,7 +1,6 @@
 from datetime import date
 
 import duckdb
-import psycopg2
 import pytest
 import requests
 
@@ -12,6 +11,8 @@ pytestmark = pytest.mark.soak
 
 
 def test_up_runs_the_project_and_the_profile_switches_its_warehouse(stack):
+    import psycopg2  # An extra, which the other targets collect this file without.
+
     root = stack.image.root
     with serve(date.today()) as providers:
         stack.env |= providers.settings

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from tests.pipeline import Pipeline
 from tests.report.pages import Page, Site
 from tidegate.cli.app import app
+from tidegate.outcome import Outcome
 from tidegate.report import evidence
 from tidegate.steps.decide import release, rollback
 from tidegate.steps.result import StepResult
@@ -77,7 +78,7 @@ def test_a_part_that_is_held(rates):
 
 
 def test_an_outage_a_failed_step_and_a_broken_spec_are_reported(rates):
-    rates.close(StepResult(table="export", outcome="error", message="export failed; see its log."))
+    rates.close(StepResult(table="export", outcome=Outcome.ERROR, message="export failed; see its log."))
     assert "The last run did not finish" in Site(rates).front
     rates.add_to_spec("critical: [")
     rates.close(StepResult(table="rates", outcome="error", message="rates.yml is not valid YAML."))

@@ -15,8 +15,9 @@ def collect_seldom() -> None:
 
 def main() -> None:
     collect_seldom()
+    is_embedded = "airflow" in sys.modules
     code = _exit_code()
-    if "airflow" in sys.modules:
+    if "airflow" in sys.modules and not is_embedded:
         # Airflow's teardown takes a second, and prints tracebacks about connections that no longer matter.
         sys.stdout.flush()
         sys.stderr.flush()
