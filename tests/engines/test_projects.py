@@ -7,7 +7,8 @@ import pytest
 from tests.buckets import BUCKET, gcs_emulator
 from tests.commands import tidegate
 from tests.engines.conftest import ENGINES, on
-from tests.pipeline import Pipeline
+from tests.pipeline import Pipeline, rates_project, write_rates
+from tidegate.errors import TidegateError
 from tidegate.report.bucket import read
 
 pytestmark = pytest.mark.engines
@@ -72,3 +73,30 @@ def test_the_customers_example_runs_from_its_gate_to_a_report_in_a_bucket(tmp_pa
     assert {state for task, state in states.items() if task.endswith(("gate", "dbt_run", "dbt_test"))} == {"success"}
     men = customers.value("SELECT count(*) FROM raw_dlt.customers WHERE gender_cd = '0'")
     assert customers.rows("SELECT gender, count(*) FROM marts.customers_men GROUP BY 1") == [("男性", men)]
+
+
+@on("duckdb", "postgres", "trino")
+def test_an_incremental_model_keeps_its_contract_from_build_to_build(tmp_path, address, engine):
+    rates = rates_project(tmp_path)
+    rates.set(dbt={"project": "shop"})
+    rates.write("shop/dbt_project.yml", "name: shop\n")
+    config = "materialized='incremental', on_schema_change='fail', contract={'enforced': true}"
+    model = "select cast(place as varchar) as place, cast(rate as integer) as rate from raw_dlt.rates"
+    rates.write("shop/models/kept.sql", "{{ config(" + config + ") }} " + model)
+    limits = [{"type": "not_null"}, *([] if engine == "trino" else [{"type": "check", "expression": "rate < 9"}])]
+    columns = [
+        {"name": "place", "data_type": "varchar", "data_tests": ["not_null"], "constraints": [{"type": "unique"}]},
+        {"name": "rate", "data_type": "integer", "constraints": limits},
+    ]
+    rates.write("shop/models/kept.yml", {"models": [{"name": "kept", "columns": columns}]})
+
+    def day(**values):
+        write_rates(rates, **values)
+        rates.deliver("rates")
+        return rates.build()
+
+    assert day(a=1).outcome == day(b=2).outcome == "pass"
+    for bad in [{"c": "", "d": 1}, *([] if engine == "trino" else [{"c": 9}, {"a": 3}])]:
+        with pytest.raises(TidegateError, match=r"(?i)kept.*\n.*(constraint|null)"):
+            day(**bad)
+    assert sorted(rates.rows("SELECT * FROM marts.kept")) == [("a", 1), ("b", 2)]

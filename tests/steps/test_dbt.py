@@ -196,3 +196,55 @@ def test_on_a_later_day_dbt_runs_only_if_a_test_that_reads_the_clock_may_fail(tm
 
     pipeline.write("shop/tests/overdue.sql", "select 1 where '{{ run_started_at.year }}' < '2000'")
     assert on_day(4).audit_id != on_day(5).audit_id
+
+
+def test_tables_with_indexes_and_foreign_keys_are_taken_over(tmp_path):
+    pipeline = dbt_project(tmp_path, {"models/child.sql": "select place from {{ ref('latest') }}"})
+    pipeline.execute(
+        "CREATE SCHEMA marts; CREATE TABLE marts.latest (place TEXT PRIMARY KEY, rate INT);"
+        "CREATE INDEX by_rate ON marts.latest (rate); INSERT INTO marts.latest VALUES ('old', 0);"
+        "CREATE TABLE marts.child (place TEXT REFERENCES marts.latest (place)); INSERT INTO marts.child VALUES ('old')"
+    )
+
+    assert day(pipeline, a=1).outcome == "pass"
+    assert pipeline.rows("FROM marts.latest NATURAL JOIN marts.child") == [("a", 1)]
+    assert [pipeline.value(f"FROM {name}") for name in pipeline.names("marts.") if "__before_" in name] == ["old"] * 2
+
+
+def test_a_released_null_waives_only_its_own_row(tmp_path):
+    tests = "models: [{name: latest, columns: [{name: rate, data_tests: [not_null]}]}]\n"
+    pipeline = dbt_project(tmp_path, {"models/tests.yml": tests})
+    held = day(pipeline, a="", b=1)
+    assert pipeline.verdict(held).problems[0].sample == ({"place": "a", "rate": None},)
+    release(pipeline.run(), f"marts__{held.load_id}", "on-call", "a has closed")
+
+    assert day(pipeline, a="", b=2).outcome == "pass"
+    assert day(pipeline, a=1, b="").outcome == "critical"
+
+
+@pytest.mark.parametrize(
+    "config", ["materialized='external', location='OUT'", "post_hook=\"copy (from {{ this }}) to 'OUT'\""]
+)
+def test_a_model_that_would_export_before_the_gate_is_refused(tmp_path, config):
+    out = tmp_path / "out.parquet"
+    model = "{{ config(" + config.replace("OUT", str(out)) + ") }} select * from {{ ref('stg_rates') }}"
+    pipeline = dbt_project(tmp_path, {"models/sent.sql": model})
+
+    with pytest.raises(TidegateError, match="sent writes a file"):
+        day(pipeline, a=8)
+    assert not out.exists()
+
+
+def test_a_mask_follows_its_values_into_a_renamed_column(tmp_path):
+    files = {
+        "models/renamed.sql": "select upper(place) as area, rate from {{ ref('stg_rates') }}",
+        "models/again.sql": "select area as zone, max(rate) top, count(area) n from {{ ref('renamed') }} group by 1",
+        "tests/low.sql": "select * from {{ ref('again') }} where top > 5",
+    }
+    pipeline = dbt_project(tmp_path, files)
+    pipeline.edit("gx/specs/incoming/rates.yml", "asset:", "masked_columns: [place]\nasset:")
+    check = {"type": "ExpectColumnValuesToBeBetween", "kwargs": {"column": "top", "max_value": 5}}
+    pipeline.write("gx/specs/warehouse/again.yml", {"asset": "marts.again", "critical": [check]})
+
+    samples = [check.sample for check in pipeline.verdict(day(pipeline, secret=6)).problems]
+    assert samples == [({"zone": "(masked)", "top": 6, "n": 1},)] * 2

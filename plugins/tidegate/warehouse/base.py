@@ -115,6 +115,10 @@ class Warehouse(ABC):
         self.create_schema(name.split(".")[0])
         self.execute(f"CREATE TABLE {relation(name)} AS {sql}")
 
+    def copy_table(self, name: str, original: str) -> None:
+        """Copy the rows, and the constraints that the engine enforces on new ones."""
+        self.create_table(name, f"SELECT * FROM {relation(original)}")
+
     def create_view(self, name: str, sql: str) -> None:
         self.create_schema(name.split(".")[0])
         self.execute(f"CREATE OR REPLACE VIEW {relation(name)} AS {sql}")
@@ -125,11 +129,13 @@ class Warehouse(ABC):
     def point_all(self, relations: Mapping[str, str]) -> None:
         """Point public names at stored tables. A real table that has such a name is moved aside."""
         existing = {name.lower(): kind for name, kind in self.relations().items()}
+        if tables := {
+            public: displaced_name(public) for public in relations if existing.get(public.lower()) == "table"
+        }:
+            self.rename_tables(tables)
+        for public, kept in tables.items():
+            log.warning(TABLE_KEPT, public, kept)
         for public, stored in relations.items():
-            if existing.get(public.lower()) == "table":
-                kept = displaced_name(public)
-                self.rename(public, kept, "table")
-                log.warning(TABLE_KEPT, public, kept)
             self.point(public, stored)
 
     def points_at(self, view_sql: str, stored: str) -> bool:
@@ -147,8 +153,10 @@ class Warehouse(ABC):
     def tidy(self) -> None:  # noqa: B027
         """Whatever housekeeping the engine needs at the end of a run."""
 
-    def rename(self, name: str, new_table: str, kind: Kind) -> None:
-        self.execute(f"ALTER {kind} {relation(name)} RENAME TO {quote(new_table)}")
+    def rename_tables(self, new_names: Mapping[str, str]) -> None:
+        """Each stays in its schema, which its new name leaves out."""
+        for name, new_name in new_names.items():
+            self.execute(f"ALTER TABLE {relation(name)} RENAME TO {quote(new_name)}")
 
     def schemas(self) -> set[str]:
         listed = self.rows(

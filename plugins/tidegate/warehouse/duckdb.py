@@ -1,15 +1,16 @@
 """DuckDB: one file, which one process at a time may write."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, Self
 
 import duckdb
 
-from tidegate.errors import TemporaryError
+from tidegate.errors import TemporaryError, TidegateError
 from tidegate.full_disk import FullDisk, explaining_full_disk
 from tidegate.warehouse.base import Warehouse
 from tidegate.warehouse.duckdb_file import beside, connect_in_turn, move_database, remove_database
@@ -19,6 +20,8 @@ from tidegate.warehouse.sql import literal, quote, relation
 #: Larger work spills to disk beside the database file.
 MEMORY_LIMIT = "3GB"
 PACKED_WAIVERS = f"{LOAD_STORE}.waivers"
+_IN_THIS_DATABASE = "database_name = current_database()"
+_TABLE_NAME = "lower(schema_name || '.' || table_name)"
 
 
 class DuckDBWarehouse(Warehouse):
@@ -83,6 +86,41 @@ class DuckDBWarehouse(Warehouse):
     def export(self, sql: str, path: Path) -> None:
         kind = "parquet" if path.suffix.lower() == ".parquet" else "csv"
         self.execute(f"COPY ({sql}) TO {literal(path)} (FORMAT {kind})")
+
+    def copy_table(self, name: str, original: str) -> None:
+        constraints = self.rows(
+            "SELECT constraint_type AS kind, constraint_text AS text, constraint_column_names[1] AS name"
+            f" FROM duckdb_constraints() WHERE {_IN_THIS_DATABASE} AND {_TABLE_NAME} = lower({literal(original)})"
+        )
+        required = {found["name"] for found in constraints if found["kind"] == "NOT NULL"}
+        parts = [
+            *(
+                f"{quote(column)} {kind}{' NOT NULL' if column in required else ''}"
+                for column, kind in self.columns(original).items()
+            ),
+            # A foreign key cannot reach into another build's schema.
+            *(found["text"] for found in constraints if found["kind"] not in ("NOT NULL", "FOREIGN KEY")),
+        ]
+        self.create_schema(name.split(".")[0])
+        self.execute(f"CREATE TABLE {relation(name)} ({', '.join(parts)})")
+        self.execute(f"INSERT INTO {relation(name)} FROM {relation(original)}")
+
+    def rename_tables(self, new_names: Mapping[str, str]) -> None:
+        """DuckDB renames no table that has an index or is referred to, so each is copied and dropped."""
+        references = self.rows(
+            f"SELECT {_TABLE_NAME} AS child, lower(schema_name || '.' || referenced_table) AS parent"
+            f" FROM duckdb_constraints() WHERE {_IN_THIS_DATABASE} AND referenced_table <> table_name"
+        )
+        new_names = {name.lower(): new_name for name, new_name in new_names.items()}
+        children = {name: {one["child"] for one in references if one["parent"] == name} for name in new_names}
+        for name in TopologicalSorter(children).static_order():
+            if name not in new_names:
+                raise TidegateError(
+                    f"{name} has a foreign key to a table that a published view must replace. Nothing was published. "
+                    "Make it again without that key, then run again."
+                )
+            self.create_table(f"{name.split('.')[0]}.{new_names[name]}", f"FROM {relation(name)}")
+            self.drop(name, "table")
 
     def dlt_destination(self) -> Any:
         import dlt

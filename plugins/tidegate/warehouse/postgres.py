@@ -20,7 +20,7 @@ from tidegate.warehouse.parquet import ParquetFiles
 from tidegate.warehouse.postgres_views import DEPENDED_ON, PublishedName
 from tidegate.warehouse.records import new_id
 from tidegate.warehouse.server import Result, ServerWarehouse, StatementFailed
-from tidegate.warehouse.sql import quote, relation
+from tidegate.warehouse.sql import literal, quote, relation
 
 log = logging.getLogger(__name__)
 LONGEST_NAME = 63
@@ -173,6 +173,19 @@ class PostgresWarehouse(ServerWarehouse):
 
     def create_table(self, name: str, sql: str) -> None:
         super().create_table(name, sql)
+        self.send(f"ANALYZE {relation(name)}")
+
+    def copy_table(self, name: str, original: str) -> None:
+        self.create_schema(name.split(".")[0])
+        self.send(f"CREATE TABLE {relation(name)} (LIKE {relation(original)} INCLUDING CONSTRAINTS)")
+        self.send(f"INSERT INTO {relation(name)} SELECT * FROM {relation(original)}")
+        # INCLUDING INDEXES would rename them, and a hook's `IF NOT EXISTS` would then add one more in each build.
+        _, indexes = self.send(
+            "SELECT DISTINCT indisunique, substring(pg_get_indexdef(indexrelid) FROM ' USING .*') FROM pg_index"
+            f" WHERE indrelid = to_regclass({literal(relation(original))})"
+        )
+        for is_unique, definition in indexes:
+            self.send(f"CREATE {'UNIQUE' if is_unique else ''} INDEX ON {relation(name)} {definition}")
         self.send(f"ANALYZE {relation(name)}")
 
     def create_view(self, name: str, sql: str) -> None:

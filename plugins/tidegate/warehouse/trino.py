@@ -1,7 +1,7 @@
 """Trino with Iceberg. Loads are written to a bucket as Iceberg tables, which Trino is then told about."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -112,8 +112,15 @@ class TrinoWarehouse(LeasedWarehouse):
     def schemas(self) -> set[str]:
         return {name for (name,) in self.send("SHOW SCHEMAS")[1]}
 
-    def rename(self, name: str, new_table: str, kind: Kind) -> None:
-        self.send(f"ALTER {kind} {relation(name)} RENAME TO {relation(name.split('.')[0] + '.' + new_table)}")
+    def rename_tables(self, new_names: Mapping[str, str]) -> None:
+        for name, new_name in new_names.items():
+            self.send(f"ALTER TABLE {relation(name)} RENAME TO {relation(name.split('.')[0] + '.' + new_name)}")
+        self.forget()
+
+    def copy_table(self, name: str, original: str) -> None:
+        self.create_schema(name.split(".")[0])
+        self.send(f"CREATE TABLE {relation(name)} (LIKE {relation(original)})")
+        self.send(f"INSERT INTO {relation(name)} SELECT * FROM {relation(original)}")
         self.forget()
 
     def tidy(self) -> None:
