@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from tidegate.errors import nearest
 from tidegate.ingest.files import xlsx
@@ -36,9 +36,10 @@ def scan_workbook(path: Path, scratch: Path, options: FileOptions) -> Scan:
             sheet = _choose_sheet(book, options.sheet)
     except (CalamineError, KeyError, ParseError):
         raise Unreadable("the workbook is damaged or has a password. Save it again, without one") from None
-    errors = xlsx.error_cells(path, parts[sheet.name]) if sheet.name in parts else {}
-    table = find_table(take_head(_rows(sheet, errors, options)), options)
-    return scan_rows(_rows(sheet, errors, options), table, new_file(scratch, path.name), options)
+    if sheet.name in parts:
+        xlsx.check_formulas(path, parts[sheet.name])
+    table = find_table(take_head(_rows(sheet, options)), options)
+    return scan_rows(_rows(sheet, options), table, new_file(scratch, path.name), options)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
@@ -63,18 +64,19 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     return used[0]
 
 
-def _rows(sheet: CalamineSheet, errors: dict[int, dict[int, str]], options: FileOptions) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, options: FileOptions) -> Iterator[Row]:
     if sheet.start is None:
         return
-    for line, cells in enumerate(sheet.iter_rows(), 1):
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for line, cells in enumerate(rows, 1):
         if line >= (options.header_row or 1):
-            wrong = errors.get(line, {})
-            numbered = enumerate(cells[-sheet.width :], sheet.start[1] + 1)
-            yield Row(line, [wrong.get(column) or _text(cell, options.decimal or ".") for column, cell in numbered])
+            yield Row(line, [_text(cell, options.decimal or ".") for cell in cells[-sheet.width :]])
 
 
 def _text(cell: Any, decimal: str) -> str:
     match cell:
+        case CellError():
+            return cell.value
         case bool():
             return str(cell).lower()
         case float():

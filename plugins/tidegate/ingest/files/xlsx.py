@@ -1,4 +1,4 @@
-"""What calamine does not tell about an .xlsx: it reads errors as empty cells, and allocates a sheet's whole range."""
+"""Guards an .xlsx, since calamine allocates a sheet's whole range, and reads a formula with no result as empty."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,6 @@ from tidegate.ingest.files.failures import Unreadable
 
 MAX_SHEET_CELLS = 200_000_000
 RANGE = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
-ERROR = re.compile(rb'<c r="([A-Z]+)(\d+)"[^<>]* t="e"[^<>]*>(?:<f[^<>]*/>|<f[^<>]*>[^<]*</f>)?<v>([^<]*)')
 UNCALCULATED = re.compile(rb'<c r="([A-Z]+\d+)"(?![^<>]* t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -41,16 +40,11 @@ def check_range(path: Path, name: str, part: str) -> None:
         )
 
 
-def error_cells(path: Path, part: str) -> dict[int, dict[int, str]]:
-    """Texts such as #DIV/0!, by row and then column, both from 1."""
+def check_formulas(path: Path, part: str) -> None:
     with ZipFile(path) as book:
         xml = book.read(part)
     if b"</f>" in xml and (cell := UNCALCULATED.search(xml)):
         raise Unreadable(f"the formula in {cell[1].decode()} has no saved result. Open the workbook and save it again")
-    errors: dict[int, dict[int, str]] = {}
-    for column, row, text in ERROR.findall(xml) if b't="e"' in xml else ():
-        errors.setdefault(int(row), {})[_column_number(column)] = text.decode()
-    return errors
 
 
 def _column_number(letters: bytes) -> int:
