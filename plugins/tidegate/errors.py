@@ -13,6 +13,11 @@ class TemporaryError(TidegateError):
     """An outage, a lock or a late file: it may heal, so Airflow retries it."""
 
 
+class NothingLoaded(TidegateError):
+    def __init__(self) -> None:
+        super().__init__("Nothing has been loaded into this warehouse yet. Run `tidegate run` first.")
+
+
 def missing_extra(what: str, extra: str) -> TidegateError:
     return TidegateError(
         f"{what} needs Tidegate's `{extra}` extra, which is not installed. "
@@ -26,10 +31,6 @@ def nearest(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name, names, n=1):
         return f"Did you mean {close[0]}?"
     return f"Choose from: {', '.join(names[:20])}." if names else "There are none to choose from."
-
-
-def nothing_loaded() -> TidegateError:
-    return TidegateError("Nothing has been loaded into this warehouse yet. Run `tidegate run` first.")
 
 
 def cause_of(error: Exception) -> str:

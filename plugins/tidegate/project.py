@@ -16,6 +16,8 @@ from tidegate.errors import TidegateError, nearest
 
 SETTINGS_FILE = "tidegate.yml"
 VARIABLES_FILE = "gx/uncommitted/config_variables.yml"
+#: A secret that one source, alert or catalog lacks must hold up nothing else.
+FILLED_ON_USE = ("sources", "alerts", "openmetadata")
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,39}$"
 Name = Annotated[str, msgspec.Meta(pattern=NAME_PATTERN)]
 
@@ -68,7 +70,10 @@ class Project:
             )
         given = {key: value for key, value in written.items() if value is not None and (not only or key in only)}
         try:
-            return cls(root, msgspec.convert(fill_variables(given, root), Settings, strict=False))
+            filled = {
+                key: value if key in FILLED_ON_USE else fill_variables(value, root) for key, value in given.items()
+            }
+            return cls(root, msgspec.convert(filled, Settings, strict=False))
         except msgspec.ValidationError as error:
             raise TidegateError(f"{SETTINGS_FILE}: {error}. Nothing was run.") from None
 

@@ -159,6 +159,7 @@ def test_mail_to_another_machine_must_be_encrypted(shop, mailbox, monkeypatch):
         ({"emial": "a@example.com"}, WELL, "alert 1: it needs exactly one of email, slack and webhook"),
         ({"email": "a@example.com", "form": "x"}, WELL, "unknown field `form`"),
         ({"webhook": "no.scheme/very-secret"}, DOWN, "a URL that starts with https://"),
+        ({"webhook": "${UNSET_URL}"}, WELL, "alert 1: ${UNSET_URL} is not set"),
     ],
 )
 def test_a_mistake_in_the_settings_is_explained(shop, written, result, says):

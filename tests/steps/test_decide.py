@@ -131,3 +131,35 @@ def test_a_held_load_is_exported_whole_or_by_its_failing_rows(rates, tmp_path):
     assert failing.read_text().splitlines() == ["failed_check,place,rate", "R1,'=north,64", "R2,'=north,64"]
     with pytest.raises(TidegateError, match="exists"):
         export_held(rates.run(), name, whole, failing_rows=False)
+
+
+@pytest.mark.parametrize("key_is", ["declared", "checked"])
+def test_a_waiver_goes_by_key_and_value_whatever_other_columns_do(tmp_path, key_is):
+    pipeline = rates_project(tmp_path, {"key": "place"} if key_is == "declared" else {})
+    unique = {"type": "ExpectColumnValuesToBeUnique", "kwargs": {"column": "place"}}
+    pipeline.write("gx/specs/incoming/key.yml", {"asset": "incoming_rates", "critical": [unique]})
+
+    def deliver(*rows):
+        pipeline.write("rates.csv", "\n".join(["place,rate,sent", *rows]))
+        return pipeline.deliver("rates")
+
+    release(pipeline.run(), f"rates__{deliver('a,64,monday', 'b,1,monday').load_id}", "on-call", "it is real")
+    pipeline.close()
+    assert deliver("a,64,tuesday", "b,1,tuesday").outcome == "warning"
+    assert deliver("a,65,friday", "b,1,friday").outcome == deliver("a,1,sunday", "b,64,sunday").outcome == "critical"
+
+
+def test_a_waived_row_that_comes_twice_is_held(rates):
+    release(rates.run(), hold(rates, north=64), "on-call", "it is real")
+    rates.write("rates.csv", "place,rate\nnorth,64\nnorth,64\n")
+
+    assert rates.deliver("rates").outcome == "critical"
+
+
+def test_a_removed_source_no_longer_counts_against_a_run(rates):
+    hold(rates, north=64)
+    rates.set(sources={})
+    (rates.root / "gx/specs/incoming/rates.yml").unlink()
+
+    assert rates.close() == {}
+    assert len(rates.quarantined()) == 1

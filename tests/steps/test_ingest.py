@@ -185,3 +185,31 @@ def test_a_bad_line_deep_in_a_file_is_named_and_leaves_nothing_behind(rates):
     assert "secret" not in str(refused.value)
     rates.close()
     assert rates.names() == before
+
+
+@pytest.mark.parametrize("source", [{}, {"mode": "merge", "key": "place"}, {"file": "rates_{month}.csv"}])
+def test_a_full_refresh_restores_data_that_was_dropped(tmp_path, source):
+    pipeline = rates_project(tmp_path, source)
+    for name in ("rates.csv", "rates_2024-01.csv"):
+        write_rates(pipeline, name, north=5)
+    pipeline.deliver("rates")
+    pipeline.execute(f"DROP TABLE {pipeline.names('tidegate_loads.rates')[0]}")
+    assert "--full-refresh" in pipeline.close()["rates"].message
+
+    assert pipeline.deliver("rates", full_refresh=True).outcome == "pass"
+    assert (live_rates(pipeline), pipeline.close()) == ({"north": 5}, {})
+
+
+def test_a_variable_that_is_not_set_stops_only_what_needs_it(rates, monkeypatch):
+    sources = {"rates": {"file": "rates.csv"}, "other": {"file": "${OTHER_FILE}", "mode": "merge", "key": "place"}}
+    rates.set(sources=sources, alerts=[{"webhook": "${UNSET_URL}"}], openmetadata={"database_name": "${UNSET_NAME}"})
+    spec = (rates.root / "gx/specs/incoming/rates.yml").read_text()
+    rates.write("gx/specs/incoming/other.yml", spec.replace("_rates", "_other").replace(": R", ": O"))
+    write_rates(rates, north=7)
+
+    assert rates.deliver("rates").outcome == "pass"
+    assert rates.run().source("other").mode == "merge"
+    with pytest.raises(TidegateError, match=r"other: \$\{OTHER_FILE\} is not set"):
+        rates.deliver("other")
+    monkeypatch.setenv("OTHER_FILE", "rates.csv")
+    assert rates.deliver("other").outcome == "pass"

@@ -1,8 +1,9 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.pipeline import live_rates, rates_project, write_rates
-from tidegate.steps.decide import release
+from tidegate.steps.decide import discard, release
 
 BY_SERIES = {"hold": "series", "series": {"key": ["place"]}}
 
@@ -73,3 +74,37 @@ def test_a_held_row_of_a_merge_keeps_its_old_value_and_outlasts_retention(tmp_pa
     assert live_rates(pipeline) == {"a": 1, "b": 5, "c": 1}
     held = [pipeline.value(f"SELECT rate FROM raw_quarantine.{name}") for name in pipeline.quarantined()]
     assert held == ["62", "63", "64", "65"]
+
+
+def test_a_tightened_spec_moves_more_rows_to_quarantine(tmp_path):
+    pipeline = rates_project(tmp_path, hold="rows", max_held_share=1, warning=[])
+    write_rates(pipeline, a=64, b=30, c=1)
+    pipeline.deliver("rates")
+    pipeline.edit("gx/specs/incoming/rates.yml", "max_value: 50", "max_value: 20")
+    pipeline.deliver("rates")
+    pipeline.close()
+
+    (name,) = pipeline.quarantined()
+    assert live_rates(pipeline) == {"c": 1}
+    assert pipeline.rows(f"SELECT place FROM raw_quarantine.{name} ORDER BY 1") == [("a",), ("b",)]
+
+
+@pytest.mark.parametrize("ending", ["delivered again", "discarded"])
+def test_a_held_delivery_of_a_merge_is_kept_and_told_of_while_readers_lack_its_rows(tmp_path, ending):
+    pipeline = rates_project(tmp_path, {"mode": "merge", "key": "place"})
+
+    def day(**values):
+        write_rates(pipeline, **values)
+        return pipeline.close(pipeline.deliver("rates"))["rates"]
+
+    day(a=1)
+    name = f"rates__{day(b=64, c=2).load_id}"
+    for n in range(4):
+        day(a=60 + n)
+        last = day(a=2 + n)
+    assert (last.outcome, f"2 held row(s) of {name}" in last.message) == ("warning", True)
+    assert pipeline.rows(f"FROM raw_quarantine.{name} ORDER BY 1") == [("b", "64"), ("c", "2")]
+
+    if ending == "discarded":
+        discard(pipeline.run(), name, "on-call")
+    assert (day(a=9) if ending == "discarded" else day(b=6, c=2)).outcome == "pass"

@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -12,7 +13,7 @@ from airflow.sdk.log import mask_secret
 
 from tidegate.digest import digest
 from tidegate.errors import TidegateError
-from tidegate.project import SETTINGS_FILE, Project
+from tidegate.project import SETTINGS_FILE, Project, fill_variables
 from tidegate.report.alerts import Alert, as_html, as_json, as_slack_blocks
 from tidegate.steps.alerts import send_alerts, send_outage_alert
 from tidegate.steps.result import StepResult
@@ -37,6 +38,7 @@ class NotifierChannel:
     #: Its place in the list, from 1.
     position: int
     written: dict[str, Any]
+    root: Path
 
     @property
     def name(self) -> str:
@@ -48,9 +50,9 @@ class NotifierChannel:
         problem = "it needs exactly one of email, slack and webhook"
         try:
             if len(kinds) == 1:
-                return kinds[0], msgspec.convert(self.written, AlertSettings)
-        except msgspec.ValidationError as error:
-            problem = str(error)
+                return kinds[0], msgspec.convert(fill_variables(self.written, self.root), AlertSettings)
+        except (msgspec.ValidationError, TidegateError) as error:
+            problem = str(error).rstrip(".")
         raise TidegateError(f"{SETTINGS_FILE}, alert {self.position}: {problem}")
 
     def send(self, alert: Alert) -> None:
@@ -82,7 +84,7 @@ def tell_channels_of_outage(run: Run, tables: list[StepResult]) -> None:
 
 
 def _channels(project: Project) -> list[NotifierChannel]:
-    return [NotifierChannel(*entry) for entry in enumerate(project.settings.alerts, 1)]
+    return [NotifierChannel(*entry, project.root) for entry in enumerate(project.settings.alerts, 1)]
 
 
 def _email(settings: AlertSettings, alert: Alert) -> Any:

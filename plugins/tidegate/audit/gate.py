@@ -37,7 +37,7 @@ def audit(
     """
     specs = tuple(specs)
     classes = expectation_classes(project)
-    masked = frozenset(name.lower() for spec in specs for name in (*spec.masked_columns, *spec.masked_in_project))
+    masked = scope.masked | {name.lower() for spec in specs for name in (*spec.masked_columns, *spec.masked_in_project)}
     jobs = [Job(spec, check, masked) for spec in specs for check in spec.checks]
     batches: dict[Any, list[Job]] = {}
     for job in jobs:

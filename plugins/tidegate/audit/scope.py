@@ -24,6 +24,8 @@ class Scope:
     #: The values of {"$PARAMETER": name}.
     parameters: Mapping[str, Any] = field(default_factory=dict)
     today: date = field(default_factory=date.today)
+    #: Columns to mask besides those that the specs name, in lower case.
+    masked: frozenset[str] = frozenset()
 
     def table(self, name: str) -> str:
         return _lowered(self.candidates).get(public_name(name), name)

@@ -7,7 +7,7 @@ import typer
 
 from tidegate.cli.output import JsonFlag, print_json
 from tidegate.cli.run import current_run
-from tidegate.errors import nothing_loaded
+from tidegate.errors import NothingLoaded
 
 
 def docs(
@@ -22,7 +22,7 @@ def docs(
 
     run = current_run()
     if not run.warehouse.exists():
-        raise nothing_loaded()
+        raise NothingLoaded
     page = write_report(run, rebuild=True) / FRONT
     upload_report(run)
     if as_json:

@@ -14,7 +14,7 @@ import yaml
 
 from tidegate.errors import TemporaryError, TidegateError
 from tidegate.ingest.files import FileOptions, column_name
-from tidegate.project import SETTINGS_FILE, fill_variables
+from tidegate.project import SETTINGS_FILE
 from tidegate.specs.loading import SPECS_FOLDER
 from tidegate.steps.profile import Profiled, Saved, profile, save_draft
 from tidegate.steps.run import Run
@@ -35,7 +35,7 @@ def add(
     settings = root / SETTINGS_FILE
     text = with_source(settings.read_bytes().decode(), name, entry)
 
-    sources = run.project.settings.sources | {name: fill_variables(entry, root)}
+    sources = run.project.settings.sources | {name: entry}
     run = replace(
         run, project=replace(run.project, settings=msgspec.structs.replace(run.project.settings, sources=sources))
     )

@@ -5,6 +5,7 @@ from datetime import UTC
 
 from tidegate.audit.comparison import mentioned
 from tidegate.errors import TemporaryError, TidegateError
+from tidegate.project import fill_variables
 from tidegate.report.openmetadata.cases import Case
 from tidegate.report.openmetadata.catalog import Catalog, Unresolved
 from tidegate.report.openmetadata.client import Client, Refused
@@ -27,7 +28,7 @@ def send_to_catalog(run: Run, tables: list[StepResult]) -> None:
     """A spec whose table cannot be told holds up no other. What is not sent now is tried again by the next run."""
     if run.project.settings.openmetadata is None:
         return
-    settings = Settings.read(run.project.settings.openmetadata)
+    settings = Settings.read(fill_variables(run.project.settings.openmetadata, run.project.root))
     server = read_server(run.project.root / settings.config_file_path, run.project.variable)
     with run.ledger() as ledger:
         due = [entry for audit in _audits(run, ledger, tables) for entry in _unsent(run, ledger, audit)]

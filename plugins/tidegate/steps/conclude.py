@@ -22,7 +22,7 @@ def close_run(run: Run, results: list[StepResult], *, count_open_incidents: bool
         results = [*results, *upkeep(run, ledger)]
         if count_open_incidents:
             told = {(result.table, result.outcome) for result in results}
-            results += [held for held in open_incidents(ledger) if (held.table, held.outcome) not in told]
+            results += [held for held in open_incidents(run, ledger) if (held.table, held.outcome) not in told]
         tables, finished_at = by_table(results), now()
         ledger.append(
             *(

@@ -21,8 +21,7 @@ def find_quarantined(ledger: Ledger, name: str) -> tuple[Load, Decision]:
     quarantines = {
         f"{decision.table_name}__{decision.load_id}": decision
         for history in ledger.histories().values()
-        for incident in history.incidents
-        for decision in incident.quarantines
+        for decision in history.quarantines.values()
     }
     if name not in quarantines:
         hint = nearest(name, quarantines) if re.search(ID_PATTERN, name) else "See `tidegate quarantine list`."

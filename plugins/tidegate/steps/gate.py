@@ -9,11 +9,11 @@ from tidegate.outcome import Outcome
 from tidegate.steps.judge import judge
 from tidegate.steps.result import StepResult, result_of
 from tidegate.steps.run import Run
-from tidegate.steps.split import SPLIT, passing_part
+from tidegate.steps.split import passing_part
 from tidegate.verdict import Severity, Verdict
 from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger
-from tidegate.warehouse.records import Judged, Load
+from tidegate.warehouse.records import SPLIT, Judged, Load
 
 log = logging.getLogger(__name__)
 

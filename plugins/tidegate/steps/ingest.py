@@ -15,11 +15,9 @@ from tidegate.steps.known import Known, recover
 from tidegate.steps.run import Run
 from tidegate.warehouse.compare import same_rows, select_all
 from tidegate.warehouse.names import INCOMING
-from tidegate.warehouse.records import Load, new_id, now, raw_relations
+from tidegate.warehouse.records import CURSOR, DELIVERED, SPLIT, Load, new_id, now, raw_relations
 
 log = logging.getLogger(__name__)
-#: The fact that holds dlt's incremental state. It is read from the live load, so only a publish advances it.
-CURSOR = "dlt_cursor"
 
 
 def ingest(run: Run, table: str, instead_of: str | None = None) -> Load | None:
@@ -89,7 +87,7 @@ def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Kn
 
     warehouse, live = run.warehouse, known.live
     months = delivery.months or tuple(filter(None, [delivery.month]))
-    base = live if months or source.mode == "merge" else None
+    base = _base(run, live) if live and (months or source.mode == "merge") else None
     delivered = f"{planned.stored}_new" if base else planned.stored
     # A load that replaces the table must start from the beginning, or it would lose the earlier rows.
     cursor = base.facts.get(CURSOR) if base and not run.full_refresh else None
@@ -108,8 +106,13 @@ def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Kn
         faults = tuple(_faults(run, delivery, delivered, base))
         if base:
             warehouse.create_table(planned.stored, combined_sql(warehouse, source, months, delivered, base.stored))
+        inherited = {name: fact for name, fact in base.facts.items() if name not in (SPLIT, DELIVERED)} if base else {}
+        facts = {**inherited, **delivery.facts, "delivered_rows": delivered_rows}
+        if source.mode == "merge" and not loader.cursor:
+            # Nothing says that these rows will come again, so they are kept for as long as they may be held.
+            facts[DELIVERED] = delivered
+        elif base:
             warehouse.drop(delivered, "table")
-        facts = {**(base.facts if base else {}), **delivery.facts, "delivered_rows": delivered_rows}
         load = replace(
             planned,
             fingerprint=delivery.fingerprint,
@@ -119,12 +122,25 @@ def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Kn
             faults=faults,
         )
         if twin := _twin(run, load, known):
-            warehouse.drop(load.stored, "table")
+            warehouse.drop_all({load.stored: "table", delivered: "table"})
             return twin
         with warehouse.transaction():
             warehouse.point(f"{INCOMING}.{source.table}", load.stored)
             ledger.append(load)
     return load
+
+
+def _base(run: Run, live: Load) -> Load | None:
+    """The load whose other rows a delivery keeps."""
+    with run.warehouse.open():
+        if live.stored in run.warehouse.relations():
+            return live
+    if run.full_refresh and not run.month:
+        return None
+    raise TidegateError(
+        f"The data behind {live.table_name} was dropped outside Tidegate, so nothing could be added to it. "
+        "Run `tidegate run --full-refresh` to start again from what its source delivers."
+    )
 
 
 def _faults(run: Run, delivery: Delivery, delivered: str, base: Load | None) -> Iterable[str]:

@@ -115,6 +115,7 @@ def audit_load(
         month=run.month,
         parameters=load.facts,
         today=run.today,
+        masked=run.masked_columns,
     )
     return audit(run.project, specs, scope, docs.add if docs else None).checks
 

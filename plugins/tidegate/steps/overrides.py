@@ -8,34 +8,62 @@ from tidegate.steps.evidence import finding, with_rows
 from tidegate.steps.run import Run
 from tidegate.verdict import CheckResult
 from tidegate.warehouse import Warehouse
-from tidegate.warehouse.compare import as_text, matches, rows_where, select_all
+from tidegate.warehouse.compare import as_text, matches, no_more_often, rows_where, select_all
 from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS, ROLLBACK
 from tidegate.warehouse.records import Decision, Load
 
+UNIQUE_TYPES = ("ExpectColumnValuesToBeUnique", "ExpectCompoundColumnsToBeUnique")
+COLUMN_TYPES = ("ExpectColumnValue", "ExpectColumnPairValues", "ExpectMulticolumn")
+
 
 def apply_waivers(run: Run, history: History, load: Load, checks: Iterable[CheckResult]) -> tuple[CheckResult, ...]:
+    checks = tuple(checks)
+
     def waived(check: CheckResult) -> CheckResult:
         for release in reversed(history.releases):
             if not check.success and check.plan_id in release.plan_ids:
-                check = _waive(run, release, load, check)
+                check = _waive(run, release, load, check, _key_of(run, load, check, checks))
         return check
 
     return tuple(map(waived, checks))
 
 
-def _waive(run: Run, release: Decision, load: Load, check: CheckResult) -> CheckResult:
+def _waive(run: Run, release: Decision, load: Load, check: CheckResult, key: set[str]) -> CheckResult:
     note = f"waived by {release.actor} on {release.decided_at:%Y-%m-%d}: {release.reason}"
     waiver = next((waiver for waiver in release.waivers if waiver.plan_id == check.plan_id), None)
     if waiver and waiver.rows and check.failing_rows_sql and check.status == "fail":
         waived_columns = run.warehouse.columns(waiver.rows)
         shared = [name for name in run.warehouse.query_columns(check.failing_rows_sql) if name in waived_columns]
-        return excusing(run, check, matches(shared, select_all(waiver.rows)), note) if shared else check
+        needed = key | set(map(str.lower, check.columns))
+        if key and key < needed <= set(map(str.lower, shared)) and _judges_only_its_columns(check):
+            shared = [name for name in shared if name.lower() in needed]
+        covered = no_more_often(shared, check.failing_rows_sql, select_all(waiver.rows))
+        return excusing(run, check, matches(shared, covered), note) if shared else check
     same_finding = waiver and not waiver.rows and waiver.finding == finding(check, load) and check.status == "fail"
     if same_finding or (release.load_id == load.load_id and not (waiver and waiver.rows)):
         return replace(check, status="pass", message=note, sample=(), failing_rows_sql=None)
     return check
+
+
+def _key_of(run: Run, load: Load, check: CheckResult, checks: Iterable[CheckResult]) -> set[str]:
+    """The columns that identify a failing row: the declared ones, or else some that a check found unique."""
+    unique = (
+        other.columns
+        for other in checks
+        if other.asset == check.asset and other.success and other.columns and _is(other, UNIQUE_TYPES, "unique_")
+    )
+    return set(map(str.lower, _row_key(run, load.table_name) or next(unique, ())))
+
+
+def _judges_only_its_columns(check: CheckResult) -> bool:
+    return _is(check, COLUMN_TYPES, "not_null_")
+
+
+def _is(check: CheckResult, types: tuple[str, ...], dbt_test: str) -> bool:
+    """By how its type starts or, for one of dbt's tests, its name."""
+    return check.plan_id.startswith(dbt_test) if check.type == "dbt test" else check.type.startswith(types)
 
 
 def excusing(run: Run, check: CheckResult, condition: str, note: str) -> CheckResult:

@@ -12,10 +12,10 @@ from tidegate.steps.gate import gate
 from tidegate.steps.ingest import ingest
 from tidegate.steps.result import StepResult
 from tidegate.steps.run import Run
-from tidegate.steps.split import SPLIT, part_of
+from tidegate.steps.split import part_of
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS
-from tidegate.warehouse.records import Decision, Load
+from tidegate.warehouse.records import DELIVERED, SPLIT, Decision, Load
 
 log = logging.getLogger(__name__)
 MOST_REMAKES = 20
@@ -121,10 +121,14 @@ def _hold(run: Run, ledger: Ledger, load: Load) -> None:
     judged = ledger.judged(load.load_id)
     if judged is None or judged.audit.outcome != Outcome.CRITICAL:
         return
-    if load.load_id in ledger.history(load.table_name).decided or _is_outdated(ledger, load):
-        return
-    part = part_of(ledger, load)
+    history, part = ledger.history(load.table_name), part_of(ledger, load)
     passed = part and (found := ledger.judged(part.load_id)) and found.audit.outcome.publishes
+    held_rows = part.facts[SPLIT]["held_rows"] if part and passed else None
+    incident = history.incident_holding(load.load_id)
+    # A changed spec splits the same delivery again, and may hold other rows.
+    is_split_again = incident and passed and held_rows and held_rows != incident.newest.held_rows
+    if (load.load_id in history.decided and not is_split_again) or _is_outdated(ledger, load):
+        return
     decision = Decision(
         table_name=load.table_name,
         load_id=load.load_id,
@@ -133,7 +137,7 @@ def _hold(run: Run, ledger: Ledger, load: Load) -> None:
         month=load.month,
         partial=bool(passed),
         plan_ids=tuple(check.plan_id for check in judged.verdict.checks if check.outcome == Outcome.CRITICAL),
-        held_rows=part.facts[SPLIT]["held_rows"] if part and passed else None,
+        held_rows=held_rows or load.facts.get(DELIVERED),
         run_id=run.run_id,
     )
     views.hold(ledger, load, decision)

@@ -9,7 +9,7 @@ from tidegate.steps.run import Run
 from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger, table_of
 from tidegate.warehouse.names import BUILD_STORE_PREFIX, INCOMING, LOAD_STORE, MARTS, QUARANTINE, WAIVED
-from tidegate.warehouse.records import ID_FORMAT, ID_PATTERN, Audit, Load, ReportPart, now
+from tidegate.warehouse.records import DELIVERED, ID_FORMAT, ID_PATTERN, SPLIT, Audit, Load, ReportPart, now
 from tidegate.warehouse.sql import literal
 
 #: The live version, its rollback target, and the target after one rollback.
@@ -95,7 +95,8 @@ def _kept(run: Run, ledger: Ledger) -> set[str]:
     loads += ledger.loads(sorted({*needed, *read}))
     loads += ledger.loads([one for load in loads if load.table_name == MARTS for one in load.facts["inputs"].values()])
     for load in loads:
-        names |= {*load.relations.values(), load.facts.get("split", {}).get("held_rows") or ""}
+        names |= {*load.relations.values(), load.facts.get(SPLIT, {}).get("held_rows") or ""}
+        names |= {load.facts.get(DELIVERED, "")} if load.load_id not in decided else set()
     incoming = " ".join(sql for name, sql in ledger.warehouse.views().items() if name.startswith(f"{INCOMING}."))
     return names | {f"{LOAD_STORE}.{name}" for name in re.findall(rf"\w+__{ID_PATTERN}", incoming)}
 
@@ -109,7 +110,7 @@ def _read_by_failing_rows(ledger: Ledger, loads: list[Load]) -> set[str]:
 
 def _is_redundant(load: Load, histories: dict[str, History]) -> bool:
     """A part that equals the live load is needed only while its delivery is the one that is held."""
-    if not load.facts.get("split", {}).get("changes_nothing"):
+    if not load.facts.get(SPLIT, {}).get("changes_nothing"):
         return False
     history = histories.get(load.table_name, History())
     return load.origin_id in history.decided and not history.incident_holding(str(load.origin_id))
@@ -123,9 +124,9 @@ def _evidence(run: Run, table: str, history: History) -> Iterator[tuple[str, str
     ends = {decision.load_id for incident in shown for decision in (incident.quarantines[0], incident.newest)}
     # Rows held from a merge may never be delivered again, so they stay until someone discards them.
     source = run.sources.get(table)
-    rows_come_once = source is not None and source.mode == "merge"
-    for decision in (decision for incident in history.incidents for decision in incident.quarantines):
-        wanted = decision.load_id in ends or (rows_come_once and decision.held_rows)
+    owed = history.held_rows if source and source.mode == "merge" else {}
+    for decision in history.quarantines.values():
+        wanted = decision.load_id in ends or decision.load_id in owed
         if wanted and decision.load_id not in history.discarded:
             yield decision.load_id, decision.held_rows, decision.load_id in ends
 

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from tidegate import __version__
-from tidegate.errors import TidegateError, nearest, nothing_loaded
+from tidegate.errors import NothingLoaded, TidegateError, nearest
 from tidegate.ingest.registry import sources_of
 from tidegate.ingest.source import Source
 from tidegate.project import Project
@@ -18,6 +18,7 @@ from tidegate.steps.views import finish_interrupted
 from tidegate.warehouse import Warehouse, warehouse_of
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS
+from tidegate.warehouse.records import COPIES
 
 
 @dataclass
@@ -67,7 +68,22 @@ class Run:
 
     @cached_property
     def masked_columns(self) -> frozenset[str]:
-        return frozenset(name.lower() for spec in self.specs for name in spec.masked_columns)
+        """Those that specs name, and those that dbt's models make from them."""
+        masked = {name.lower() for spec in self.specs for name in spec.masked_columns}
+        copies = self._copies() if masked and self.project.settings.dbt else []
+        while more := {alias for name, aliases in copies if name in masked for alias in aliases} - masked:
+            masked |= more
+        return frozenset(masked)
+
+    def forget_masks(self) -> None:
+        vars(self).pop("masked_columns", None)
+
+    def _copies(self) -> list[tuple[str, list[str]]]:
+        with suppress(NothingLoaded), self.read_only_ledger() as ledger:
+            live_id = ledger.history(MARTS).live_id
+            builds = [*ledger.loads([live_id] if live_id else []), *ledger.loads_since(MARTS, live_id)]
+            return [copy for build in builds for copy in build.facts.get(COPIES, {}).items()]
+        return []
 
     def validate_specs(self, specs: Sequence[Spec]) -> None:
         """Check types and arguments, which takes GX. Specs that were found valid are not checked again."""
@@ -86,7 +102,7 @@ class Run:
         with self.warehouse.open(read_only=True):
             ledger = Ledger(self.warehouse)
             if not ledger.exists():
-                raise nothing_loaded()
+                raise NothingLoaded
             yield ledger
 
     @contextmanager

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tidegate.steps.ingest import CURSOR
 from tidegate.steps.judge import basis_of, record, verdict_on
 from tidegate.steps.overrides import excusing
 from tidegate.steps.run import Run
@@ -12,11 +11,9 @@ from tidegate.verdict import CheckResult, Verdict
 from tidegate.warehouse.compare import matches, rows_where, same_rows, select_all, stacked
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS
-from tidegate.warehouse.records import Judged, Load, new_id, raw_relations
+from tidegate.warehouse.records import CURSOR, SPLIT, Judged, Load, new_id, raw_relations
 from tidegate.warehouse.sql import literal, quote_all
 
-#: The fact that tells how a part was made.
-SPLIT = "split"
 REASON_COLUMN = "tidegate_failed_checks"
 
 
@@ -111,7 +108,7 @@ def _too_many_rows(run: Run, load: Load, conditions: list[str]) -> bool:
         return False
     specs = [spec for spec in run.specs_for(load.table_name) if any(check.hold == "rows" for check in spec.checks)]
     held = run.warehouse.count(rows_where(select_all(load.stored), " OR ".join(conditions)))
-    delivered = load.facts.get("delivered_rows", load.row_count)
+    delivered = load.facts["delivered_rows"]
     return bool(held > min(spec.max_held_share for spec in specs) * delivered)
 
 

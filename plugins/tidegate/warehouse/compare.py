@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from tidegate.warehouse.base import Warehouse
-from tidegate.warehouse.sql import quote, relation
+from tidegate.warehouse.sql import quote, quote_all, relation
 
 NUMBER = re.compile(r"(U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|REAL|DOUBLE|DECIMAL|NUMERIC)\b(?!\[)", re.IGNORECASE)
 
@@ -25,6 +25,16 @@ def matches(columns: Sequence[str], others: str) -> str:
         f"other.{quote(name)} IS NOT DISTINCT FROM CAST(kept.{quote(name)} AS VARCHAR)" for name in columns
     )
     return f"EXISTS (SELECT 1 FROM ({as_text(columns, others)}) AS other WHERE {equal})"
+
+
+def no_more_often(columns: Sequence[str], one: str, other: str) -> str:
+    """The values of these columns, as text, that the query `one` has no more often than `other`."""
+    names = quote_all(columns)
+    both = " UNION ALL ".join(
+        f"SELECT {names}, {weight} AS tidegate_weight FROM ({as_text(columns, sql)}) AS weighed"
+        for sql, weight in ((one, 1), (other, -1))
+    )
+    return f"SELECT {names} FROM ({both}) AS tallied GROUP BY {names} HAVING sum(tidegate_weight) <= 0"
 
 
 def rows_where(sql: str, condition: str) -> str:

@@ -65,6 +65,17 @@ class History:
         """The open incidents, which keep every run critical."""
         return [incident for incident in self.unresolved.values() if not incident.discarded]
 
+    @property
+    def quarantines(self) -> dict[str, Decision]:
+        """The newest quarantine of each load."""
+        return {decision.load_id: decision for incident in self.incidents for decision in incident.quarantines}
+
+    @property
+    def held_rows(self) -> dict[str, str]:
+        """By load, the tables of held rows that nobody has released or discarded."""
+        settled = {*self.discarded, *self.published}
+        return {one: held.held_rows for one, held in self.quarantines.items() if held.held_rows and one not in settled}
+
     def incident_holding(self, load_id: str) -> Incident | None:
         return next((found for found in self.unresolved.values() if found.newest.load_id == load_id), None)
 

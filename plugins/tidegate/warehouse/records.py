@@ -13,6 +13,16 @@ Action = Literal["publish", "quarantine", "release", "rollback", "discard", "rec
 ID_FORMAT = "%Y%m%dt%H%M%S%f"
 ID_PATTERN = r"\d{8}t\d{12}"
 
+# The facts that Tidegate itself adds to a load.
+#: dlt's incremental state. It is read from the live load, so only a publish advances it.
+CURSOR = "dlt_cursor"
+#: How the part of a delivery that passed was made.
+SPLIT = "split"
+#: For a merge, the table of only the rows that were delivered.
+DELIVERED = "delivered_table"
+#: For a build, each column's name with the names that models give to values made from it.
+COPIES = "copies"
+
 
 def now() -> datetime:
     """UTC, without a zone, which every engine stores alike."""

@@ -60,7 +60,7 @@ def quarantined(ledger: Ledger) -> list[Held]:
     """What is still stored in quarantine, newest first."""
     stored, found = ledger.warehouse.relations(), []
     for table, history in ledger.histories().items():
-        for decision in (decision for incident in history.incidents for decision in incident.quarantines):
+        for decision in history.quarantines.values():
             name, is_unresolved = f"{table}__{decision.load_id}", history.incident_holding(decision.load_id) is not None
             if is_unresolved or f"{QUARANTINE}.{name}" in stored:
                 states = {
@@ -71,5 +71,4 @@ def quarantined(ledger: Ledger) -> list[Held]:
                 }
                 state = next(state for state, applies in states.items() if applies)
                 found.append(Held(name, table, decision.decided_at, state, decision.plan_ids))
-    newest = {held.name: held for held in found}
-    return sorted(newest.values(), key=lambda held: held.quarantined_at, reverse=True)
+    return sorted(found, key=lambda held: held.quarantined_at, reverse=True)

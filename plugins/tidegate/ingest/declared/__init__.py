@@ -9,8 +9,9 @@ from tidegate.ingest.declared.dlt_resource import DltSource
 from tidegate.ingest.declared.file import FileSource
 from tidegate.ingest.declared.in_warehouse import TableSource
 from tidegate.ingest.declared.settings import BadSetting, DeclaredSource
+from tidegate.ingest.declared.unready import Unready
 from tidegate.ingest.source import Source
-from tidegate.project import SETTINGS_FILE, Project
+from tidegate.project import SETTINGS_FILE, Project, fill_variables
 
 #: The first of these settings that a source has gives its kind.
 KINDS: dict[str, type[DeclaredSource]] = {
@@ -25,9 +26,17 @@ KINDS: dict[str, type[DeclaredSource]] = {
 def declared_source(project: Project, table: str, settings: Mapping[str, Any]) -> Source:
     given = {name: value for name, value in settings.items() if value is not None}
     try:
-        return _kind(given).declare(project, table, given)
+        return _declared(project, table, given)
     except BadSetting as problem:
         raise TidegateError(f"{SETTINGS_FILE}, source {table}: {problem} Nothing was run.") from None
+
+
+def _declared(project: Project, table: str, given: Mapping[str, Any]) -> Source:
+    try:
+        filled = fill_variables(given, project.root)
+    except TidegateError as unset:
+        return Unready.of(table, given, unset)
+    return _kind(filled).declare(project, table, filled)
 
 
 def _kind(settings: Mapping[str, Any]) -> type[DeclaredSource]:

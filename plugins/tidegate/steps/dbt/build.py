@@ -10,15 +10,16 @@ import msgspec
 
 from tidegate.digest import digest
 from tidegate.errors import TidegateError
+from tidegate.steps.dbt.copies import copies_in
+from tidegate.steps.dbt.exports import refuse_exports
 from tidegate.steps.dbt.graph import Graph
 from tidegate.steps.dbt.invoke import SELECTED, Dbt, invoke, project_digest, settings_of
 from tidegate.steps.dbt.plan import STATEFUL, Plan, PlannedNode, Versions, is_mart, plan_build, redirect
 from tidegate.steps.known import Known, recover
 from tidegate.steps.run import Run
-from tidegate.warehouse.compare import select_all
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS, PUBLISHED
-from tidegate.warehouse.records import Load, new_id, now
+from tidegate.warehouse.records import COPIES, Load, new_id, now
 
 log = logging.getLogger(__name__)
 #: Errors that arise before any row is read.
@@ -33,7 +34,7 @@ def build(run: Run, dbt: Dbt) -> Load:
     """The build to judge: a new one, or the known one that was made from the same loads and code."""
     run.validate_specs(run.specs_for(MARTS))
     with run.ledger() as ledger:
-        held = sorted(table for table, history in ledger.histories().items() if history.held and table != MARTS)
+        held = sorted(table for table, history in ledger.histories().items() if history.held and table in run.sources)
         if held and run.project.settings.on_quarantine == "stop":
             raise NothingToBuild(f"dbt did not run: {', '.join(held)} is in quarantine, and on_quarantine is stop.")
         builder = Builder(run, ledger)
@@ -107,10 +108,11 @@ class Builder:
         if errors or not done >= set(self.plan.to_build):
             problem = "\n".join(errors) or "some models did not run"
             raise TidegateError(f"dbt could not build the marts: {problem}\nThe live marts are unchanged.")
-        load = self._record()
+        load = self._record(results)
         if not any(node.stored for node in self.plan.nodes.values()):
             raise NothingToBuild(skipped_note(load) or "The dbt project has no models.")
         self.ledger.append(load)
+        self.run.forget_masks()
         log.info("marts: built %d of %d models", len(self.plan.to_build), len(load.relations))
         return load
 
@@ -129,10 +131,15 @@ class Builder:
         self.marts = [graph.public[one] for one, node in self.plan.nodes.items() if node.stored and self._is_mart(one)]
         for node_id in self.plan.to_build:
             node = manifest.nodes[node_id]
+            refuse_exports(node)
             node.tags.append(SELECTED)
             if node.config.materialized in STATEFUL and (history := self._history_of(graph.public[node_id])):
-                self.warehouse.create_table(str(self.plan.nodes[node_id].stored), select_all(history))
+                self.warehouse.copy_table(str(self.plan.nodes[node_id].stored), history)
         redirect(graph, self.plan.nodes, stored_names(self.inputs))
+
+    @property
+    def _reuses_models(self) -> bool:
+        return self.known.live is not None and self.known.live.facts["code"] == self.code
 
     def _is_mart(self, node_id: str) -> bool:
         return is_mart(self.graph.manifest.nodes[node_id])
@@ -150,7 +157,7 @@ class Builder:
         fallback = [load.relations[public] for load in having if load.relations[public] in self.existing]
         return next(reversed(stored or fallback or before), None)
 
-    def _record(self) -> Load:
+    def _record(self, results: list[Any]) -> Load:
         plan, graph, live = self.plan, self.graph, self.known.live
         relations = {graph.public[node_id]: node.stored for node_id, node in plan.nodes.items() if node.stored}
         # As in dbt, a table outlives its model, until someone drops its name.
@@ -169,6 +176,7 @@ class Builder:
             "variables": self.variables,
             "nodes": msgspec.to_builtins(plan.nodes),
             "marts": self.marts,
+            COPIES: copies_in(self.warehouse, results, live.facts[COPIES] if live and self._reuses_models else {}),
             "retired": sorted(retired),
             "skipped": [graph.manifest.nodes[node_id].name for node_id in plan.skipped],
             "waiting_for": sorted(plan.reads - self.raw_versions.keys()),

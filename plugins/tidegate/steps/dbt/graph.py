@@ -129,7 +129,7 @@ class Graph:
         selectors = list(selectors)
         if not selectors:
             return set(self.public)
-        picker, picked = NodeSelector(Linker().get_graph(self.manifest), self.manifest), set()
+        picker, picked = NodeSelector(Linker().get_graph(self.manifest), self.manifest), set[str]()
         for selector in selectors:
             found = picker.select_nodes(parse_difference([selector], None))[0] & self.public.keys()
             if not found:

@@ -117,6 +117,9 @@ def _respell_generic_tests(manifest: Any, names: Mapping[str, str]) -> None:
     for macro in manifest.macros.values():
         if macro.name.startswith("test_"):
             macro.macro_sql = respell(macro.macro_sql, names)
+        elif macro.name == "default__test_not_null":
+            # It then selects whole rows. A column of nulls would be no evidence, and could not be waived by its keys.
+            macro.macro_sql = macro.macro_sql.replace("should_store_failures()", "true")
     for node in manifest.nodes.values():
         if metadata := getattr(node, "test_metadata", None):
             texts = {name: value for name, value in metadata.kwargs.items() if isinstance(value, str)}
