@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 import yaml
@@ -38,7 +39,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     first_month: str = "1900-01"
     on_quarantine: Literal["continue", "stop"] = "continue"
     lock_timeout_seconds: float = 900
-    sources: dict[Name, dict[str, Any]] = {}
+    sources: dict[str, dict[str, Any]] = {}
     #: `module:function`; the function takes the project and returns more sources.
     sources_from: tuple[str, ...] = ()
     #: Tables in raw_dlt that list these facts for each published load that has them.
@@ -47,6 +48,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     alerts: tuple[dict[str, Any], ...] = ()
     report: dict[str, Any] = {}
     openmetadata: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{self.timezone} is no timezone; write one like America/Toronto") from None
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,14 @@ class Project:
             return cls(root, msgspec.convert(filled, Settings, strict=False))
         except msgspec.ValidationError as error:
             raise TidegateError(f"{SETTINGS_FILE}: {error}. Nothing was run.") from None
+
+    @property
+    def schedule(self) -> str | None:
+        from croniter import croniter
+
+        if (cron := self.settings.schedule) and not cron.startswith("@") and not croniter.is_valid(cron):
+            raise TidegateError(f"{SETTINGS_FILE}: the schedule {cron!r} is no cron line, such as '45 8 * * *'.")
+        return cron
 
     def variable(self, name: str) -> str | None:
         value = _variables(self.root).get(name)

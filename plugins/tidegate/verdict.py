@@ -80,6 +80,18 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
         return f"{self.plan_id} {self.type}: " + "; ".join(filter(None, [counts, self.message]))
 
 
+class Masks(msgspec.Struct, frozen=True):
+    """The names, in lower case, of the columns whose values are never shown."""
+
+    declared: frozenset[str] = frozenset()
+    #: Those that dbt's models make from the declared ones. A new one hides nothing that was judged before it.
+    derived: frozenset[str] = frozenset()
+
+    @property
+    def every(self) -> frozenset[str]:
+        return self.declared | self.derived
+
+
 class Verdict(msgspec.Struct, frozen=True):
     checks: tuple[CheckResult, ...]
 

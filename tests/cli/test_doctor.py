@@ -1,3 +1,5 @@
+import pytest
+
 from include.macro.synthetic import serve
 from tests.commands import tidegate
 from tests.pipeline import Pipeline
@@ -34,3 +36,12 @@ def test_each_broken_part_is_named_and_hides_no_other(tmp_path):
         "source products",
     ]
     assert "raw_dlt.goods" in done.json["parts"]["dbt"]["message"]
+
+
+@pytest.mark.parametrize("setting", [{"timezone": "Toronto"}, {"schedule": "0 25 * * *"}])
+def test_a_wrong_timezone_or_schedule_is_named(tmp_path, setting):
+    Pipeline.empty(tmp_path, **setting)
+    done = tidegate(tmp_path, "doctor")
+
+    assert done.code == 3
+    assert all(word in done.output for word in ("tidegate.yml", *setting))

@@ -110,7 +110,7 @@ DECLARABLE = {
     "utf-16": (CLEAN.encode("utf-16"), "not utf-8 text", {"encoding": "utf-16"}),
     "decimal commas": (
         CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
-        r"amount has a comma in a number \(9.999,99 on line 2\)",
+        r"amount has a comma in a number \(shaped like 9.999,99, on line 2\)",
         {"decimal": ","},
     ),
     "short years": (with_days("05/01/24", "28/02/24", "31/03/24"), "two digits", {"date_format": "%d/%m/%y"}),
@@ -346,3 +346,23 @@ def test_importing_is_light():
     heavy = "{'duckdb', 'dlt', 'pandas', 'pyarrow', 'python_calamine', 'requests', 'sqlalchemy', 'sqlglot'}"
     code = f"import sys, tidegate.ingest.declared; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("rows", ["1,10\n2,20\n", "north,10\nsouth,20\n", "north,a\nsouth,\n", "1,10\n\n2,20\n"])
+def test_a_declared_footer_that_is_absent_costs_no_row(read, rows):
+    assert len(read(f"id,amount\n{rows}Total sales,30\n", footer_rows=1)[1]) == 2
+    with pytest.raises(TidegateError, match="looks like data"):
+        read(f"id,amount\n{rows}", footer_rows=1)
+
+
+def test_a_footer_that_looks_like_data_is_known_by_its_text(read):
+    assert read("id,amount\nnorth,1\nCanada,1\n", footer_rows=1, footer_text="canada")[1] == [("north", "1")]
+    with pytest.raises(TidegateError, match="looks like data"):
+        read("id,amount\nnorth,1\nsouth,1\n", footer_rows=1, footer_text="canada")
+
+
+def test_between_semicolons_a_point_before_three_digits_needs_other_evidence(read):
+    with pytest.raises(TidegateError, match="pop has a point that may separate thousands"):
+        read("city;pop\na;12.345\nb;980\n")
+    assert read("city;pop\na;12.345\nb;980\n", decimal=",")[1] == [("a", "12345"), ("b", "980")]
+    assert read("area;pop\n1.5;12.345\n")[1] == [("1.5", "12.345")]

@@ -102,3 +102,15 @@ def test_the_command_keeps_its_reading_flags_and_a_path_from_the_project(tmp_pat
     assert pipeline.run().project.settings.sources["t"] == {"file": "data/t.csv", "key": ["item_id"], "decimal": ","}
     assert done.json["spec"]["path"] == str(tmp_path / "gx/specs/drafts/t.yml")
     assert not pipeline.run().specs_for("t")
+
+
+def test_a_draft_notices_what_a_spreadsheet_does_to_codes_and_a_table_that_shrinks(tmp_path):
+    def items(count):
+        return [{"item": f"i{n}", "shelf": f"{n:05}", "ean": str(4006381333931 + n)} for n in range(count)]
+
+    pipeline = added(tmp_path, items(30), ["item"])
+    assert pipeline.deliver("t").outcome == redeliver(pipeline, items(100)).outcome == "pass"
+
+    assert redeliver(pipeline, [row | {"shelf": str(int(row["shelf"]))} for row in items(100)]).outcome == "critical"
+    assert redeliver(pipeline, [row | {"ean": "4.00638E+12"} for row in items(100)]).outcome == "critical"
+    assert "It has 63 rows, and 100 are published" in redeliver(pipeline, items(63)).message

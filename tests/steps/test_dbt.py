@@ -10,6 +10,7 @@ from tests.pipeline import rates_project, write_rates
 from tidegate.errors import TidegateError
 from tidegate.steps.dbt.build import NothingToBuild
 from tidegate.steps.decide import release, rollback
+from tidegate.steps.inspect import inspect_held
 from tidegate.steps.run import Run
 
 SOURCES = "sources: [{name: raw, schema: raw_dlt, tables: [{name: rates}, {name: later}]}]\n"
@@ -246,5 +247,8 @@ def test_a_mask_follows_its_values_into_a_renamed_column(tmp_path):
     check = {"type": "ExpectColumnValuesToBeBetween", "kwargs": {"column": "top", "max_value": 5}}
     pipeline.write("gx/specs/warehouse/again.yml", {"asset": "marts.again", "critical": [check]})
 
+    write_rates(pipeline, earlier=64)
+    earlier = f"rates__{pipeline.deliver('rates').load_id}"
     samples = [check.sample for check in pipeline.verdict(day(pipeline, secret=6)).problems]
     assert samples == [({"zone": "(masked)", "top": 6, "n": 1},)] * 2
+    assert inspect_held(pipeline.run(), earlier).verdict.problems[0].sample == ({"place": "(masked)", "rate": "64"},)

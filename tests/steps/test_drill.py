@@ -97,7 +97,7 @@ def test_the_command_on_a_table_with_no_series(tmp_path):
     assert [found[kind] for kind in ("duplicates", "null-new", "stale-file", "dropped-series")] == [
         "critical",
         "warning",
-        "missed",
+        "warning",
         "not applicable",
     ]
     applied = [result for result in found.values() if result != "not applicable"]

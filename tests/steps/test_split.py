@@ -108,3 +108,14 @@ def test_a_held_delivery_of_a_merge_is_kept_and_told_of_while_readers_lack_its_r
     if ending == "discarded":
         discard(pipeline.run(), name, "on-call")
     assert (day(a=9) if ending == "discarded" else day(b=6, c=2)).outcome == "pass"
+
+
+@pytest.mark.parametrize("rows", ["b,1\nb,2", ",1\nb,2"])
+def test_a_merge_checks_its_own_key(tmp_path, rows):
+    pipeline = rates_project(tmp_path, {"mode": "merge", "key": "place"})
+    write_rates(pipeline, a=1)
+    assert pipeline.deliver("rates").outcome == "pass"
+    pipeline.write("rates.csv", f"place,rate\n{rows}\n")
+
+    assert [check.plan_id for check in pipeline.deliver("rates").failed_checks] == ["KEY"]
+    assert live_rates(pipeline) == {"a": 1}

@@ -26,7 +26,7 @@ FULL_REFRESH = "{{ params.full_refresh }}"
 def daily_dag(path: str | Path, **dag_arguments: Any) -> DAG:
     """`<name>_daily`: every source, on the project's schedule or by hand. `path` is anywhere in the project."""
     project = Project.load(path)
-    cron, zone = project.settings.schedule, project.settings.timezone
+    cron, zone = project.schedule, project.settings.timezone
     defaults = {
         "schedule": CronTriggerTimetable(cron, timezone=zone) if cron else None,
         # Switching on a schedule starts a run at once, so that is left to a person, as Airflow's settings say.

@@ -18,9 +18,14 @@ def main() -> None:
     is_embedded = "airflow" in sys.modules
     code = _exit_code()
     if "airflow" in sys.modules and not is_embedded:
+        from multiprocessing import active_children
+
         # Airflow's teardown takes a second, and prints tracebacks about connections that no longer matter.
         sys.stdout.flush()
         sys.stderr.flush()
+        # OpenLineage's listener leaves a worker, which would outlive the command.
+        for child in active_children():
+            child.kill()
         os._exit(code)
     gc.freeze()  # Spares a last search, of objects that end with the process anyway.
     sys.exit(code)

@@ -1,6 +1,7 @@
 """The flags that say how to read a file, for every command that takes one."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,6 +18,7 @@ FLAGS: dict[str, tuple[type, str]] = {
     "separator": (str, "The character between fields."),
     "header_row": (int, "The line on which the header starts; 0 if there is none."),
     "footer_rows": (int, "How many rows at the end are notes."),
+    "footer_text": (str, "Text in the first of those, if it looks like data."),
     "columns": (str, "Names to use in place of the header's, as a,b,c."),
     "decimal": (str, "The decimal mark: a point or a comma."),
     "date_format": (str, "Such as %d/%m/%Y."),
@@ -24,6 +26,7 @@ FLAGS: dict[str, tuple[type, str]] = {
     "sheet": (str, "The sheet of a workbook."),
     "member": (str, "The file to read from a zip."),
 }
+SETTING = re.compile(rf"`({'|'.join(FLAGS)})(?:: ([^`]*))?`")
 
 
 def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -32,7 +35,10 @@ def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def flagged(**given: Any) -> None:
         options = _options({name: given.pop(name) for name in FLAGS})
-        command(**given, options=options)
+        try:
+            command(**given, options=options)
+        except TidegateError as error:
+            raise TidegateError(SETTING.sub(_as_flag, str(error))) from None
 
     parameters = [found for found in inspect.signature(command).parameters.values() if found.name != "options"]
     for name, (kind, text) in FLAGS.items():
@@ -41,6 +47,11 @@ def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:
     flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return flagged
+
+
+def _as_flag(setting: re.Match[str]) -> str:
+    """Advice names a setting of tidegate.yml, where this command takes a flag."""
+    return f"`--{setting[1].replace('_', '-')} {(setting[2] or '').strip('[]')}".rstrip() + "`"
 
 
 def _options(flags: dict[str, Any]) -> "FileOptions":

@@ -84,7 +84,7 @@ def _as_dict(current: "Run", finished: "Finished") -> dict[str, Any]:
     if audited := [table for table in finished.tables if table.audit_id]:
         with current.read_only_ledger() as ledger:
             for table in audited:
-                verdict = shown_verdict(ledger, str(table.audit_id), current.masked_columns)
+                verdict = shown_verdict(ledger, str(table.audit_id), current.masks)
                 checks += [{"table": table.table} | check.as_dict() for check in verdict.checks]
     tables = {
         table.table: {"outcome": table.outcome, "published": table.published, "message": table.message}

@@ -38,10 +38,11 @@ def status(as_json: JsonFlag = False) -> None:
 
     from tidegate.ingest.registry import sources_of
     from tidegate.project import Project
+    from tidegate.warehouse.names import MARTS
     from tidegate.warehouse.status import TableStatus, table_statuses
 
     project = Project.load()
-    tables = sources_of(project)
+    tables = [*sources_of(project), *([MARTS] if project.settings.dbt else [])]
     with reading_ledger(project) as ledger:
         statuses = table_statuses(ledger, tables) if ledger else [TableStatus(table) for table in tables]
     if as_json:

@@ -12,7 +12,7 @@ from tidegate.audit.comparison import mentioned
 from tidegate.outcome import Outcome
 from tidegate.report.parts import Evidence, SpecDocs
 from tidegate.report.snapshot import Table, listed
-from tidegate.verdict import CheckResult, Verdict
+from tidegate.verdict import CheckResult, Masks, Verdict
 from tidegate.warehouse.ledger import Ledger, table_of
 from tidegate.warehouse.names import MARTS
 from tidegate.warehouse.records import Audit, Load, ReportPart
@@ -44,12 +44,12 @@ class Result:
     @cached_property
     def withheld(self) -> bool:
         """True if it was judged before one of today's masks, so that anything in it may be a masked value."""
-        return not self.source.masked <= self.source.masks.get(self.audit.audit_id, set())
+        return not self.source.masked.declared <= self.source.masks.get(self.audit.audit_id, set())
 
     @cached_property
     def checks(self) -> tuple[CheckResult, ...]:
         recorded = self.source.ledger.verdict(self.audit.audit_id).checks
-        return tuple(_shown(check, self.source.masked, self.withheld) for check in recorded)
+        return tuple(_shown(check, self.source.masked.every, self.withheld) for check in recorded)
 
     @property
     def problems(self) -> list[tuple[int, CheckResult]]:
@@ -70,7 +70,7 @@ class Result:
         if not self.source.gather or not self.is_stored:
             return Evidence()
         if (found := self.source.gather(self.load, self.audit, self.checks)) != Evidence():
-            masked = tuple(sorted(self.source.masked))
+            masked = tuple(sorted(self.source.masked.declared))
             self.source.ledger.append(ReportPart(self.audit.audit_id, "evidence", masked, found))
         return found
 
@@ -83,20 +83,18 @@ class Result:
     def _part(self, kind: str) -> Any:
         where = f"WHERE audit_id = {literal(self.audit.audit_id)} AND kind = {literal(kind)}"
         parts = self.source.ledger.read(ReportPart, where)
-        return next((part.content for part in parts if self.source.masked <= set(part.masked_columns)), None)
+        return next((part.content for part in parts if self.source.masked.declared <= set(part.masked_columns)), None)
 
 
 class Results:
     """The results of a snapshot's audits. Use it while the warehouse is open."""
 
-    def __init__(
-        self, ledger: Ledger, tables: Iterable[Table], masked: frozenset[str] | None, gather: Gather | None
-    ) -> None:
+    def __init__(self, ledger: Ledger, tables: Iterable[Table], masked: Masks | None, gather: Gather | None) -> None:
         """`masked` and `gather` are None where the specs cannot be read. The newest audit's masks then stand."""
         self.ledger, self.gather = ledger, gather
         self.stored = set(ledger.warehouse.relations())
         self.by_id = {audit.audit_id: Result(self, table, audit) for table in tables for audit in table.audits}
-        self.masked = frozenset(self.masks[max(self.masks)] if self.masks else ()) if masked is None else masked
+        self.masked = masked or Masks(frozenset(self.masks[max(self.masks)] if self.masks else ()))
 
     def of(self, audit: Audit) -> Result:
         return self.by_id[audit.audit_id]
@@ -112,10 +110,10 @@ class Results:
         return _masks_at(self.ledger, self.by_id) if self.by_id else {}
 
 
-def shown_verdict(ledger: Ledger, audit_id: str, masked: frozenset[str]) -> Verdict:
+def shown_verdict(ledger: Ledger, audit_id: str, masked: Masks) -> Verdict:
     """A recorded verdict, less whatever today's masks might hide."""
-    withheld = bool(masked) and not masked <= _masks_at(ledger, [audit_id]).get(audit_id, set())
-    return Verdict(tuple(_shown(check, masked, withheld) for check in ledger.verdict(audit_id).checks))
+    withheld = bool(masked.declared) and not masked.declared <= _masks_at(ledger, [audit_id]).get(audit_id, set())
+    return Verdict(tuple(_shown(check, masked.every, withheld) for check in ledger.verdict(audit_id).checks))
 
 
 def _shown(check: CheckResult, masked: frozenset[str], withheld: bool) -> CheckResult:

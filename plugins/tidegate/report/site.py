@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 class Site:
     def __init__(self, folder: Folder, frame: Frame, results: Results, *, rebuild: bool) -> None:
         self.folder, self.frame, self.results, self.rebuild = folder, frame, results, rebuild
-        self.look = digest(__version__, POLICY, frame, sorted(results.masked), results.gather is None)
+        self.look = digest(__version__, POLICY, frame, sorted(results.masked.declared), results.gather is None)
 
     def update(self, snapshot: Snapshot) -> None:
         """A page is written after those that it links to, and pruned after those that link to it."""

@@ -13,7 +13,7 @@ from tidegate.report.alerts import Alert
 from tidegate.report.results import shown_verdict
 from tidegate.steps.result import StepResult, summary
 from tidegate.steps.run import Run
-from tidegate.verdict import CheckResult
+from tidegate.verdict import CheckResult, Masks
 from tidegate.warehouse.history import Incident
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.records import RunResult, SentAlert
@@ -152,9 +152,9 @@ def _of_failure(run: Run, ledger: Ledger, table: StepResult) -> Alert:
 
 def _failed(run: Run, ledger: Ledger, audit_id: str | None) -> tuple[CheckResult, ...]:
     try:
-        masked = run.masked_columns
+        masked = run.masks
     except TidegateError:  # A broken spec must not stop the alert that tells of it.
-        masked = frozenset()
+        masked = Masks()
     checks = shown_verdict(ledger, audit_id, masked).checks if audit_id else ()
     return tuple(check for check in checks if not check.outcome.publishes)
 

@@ -21,4 +21,4 @@ class DataDocs:
         self.by_spec[spec.name] = render_docs(suite, validation)
 
     def keep(self, run: Run, ledger: Ledger, audit_id: str) -> None:
-        ledger.append(ReportPart(audit_id, "data_docs", tuple(sorted(run.masked_columns)), self.by_spec))
+        ledger.append(ReportPart(audit_id, "data_docs", tuple(sorted(run.masks.declared)), self.by_spec))

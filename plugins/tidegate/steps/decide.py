@@ -12,7 +12,7 @@ from tidegate.steps.run import Run
 from tidegate.verdict import CheckResult
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS, QUARANTINE, ROLLBACK, WAIVED
-from tidegate.warehouse.records import ID_PATTERN, Decision, Load, Waiver, new_id
+from tidegate.warehouse.records import DELIVERED, ID_PATTERN, Decision, Load, Waiver, new_id
 
 
 def find_quarantined(ledger: Ledger, name: str) -> tuple[Load, Decision]:
@@ -25,6 +25,8 @@ def find_quarantined(ledger: Ledger, name: str) -> tuple[Load, Decision]:
     }
     if name not in quarantines:
         hint = nearest(name, quarantines) if re.search(ID_PATTERN, name) else "See `tidegate quarantine list`."
+        if held := ledger.history(name).held:
+            hint = f"Did you mean {held[-1].name}?"
         raise TidegateError(f"Nothing in quarantine is called {name}. Nothing was changed. {hint}")
     load = ledger.load(quarantines[name].load_id)
     needed = [quarantines[name].held_rows] if quarantines[name].held_rows else load.relations.values()
@@ -64,10 +66,10 @@ def _refuse_if_outdated(ledger: Ledger, load: Load, live: Load | None) -> None:
     newer_is_live = live is not None and live.fetched_at > load.fetched_at
     stored = set(load.relations.values()) <= ledger.warehouse.relations().keys()
     if newer_is_live or not stored or (load.builds_on_base and not stands_on(load, live)):
-        raise TidegateError(
-            f"{load.name} was not released: something newer is live. Nothing was changed. "
-            "Run `tidegate run --full-refresh` for the newest delivery, then see `tidegate quarantine list`."
-        )
+        advice = "Run `tidegate run --full-refresh` for the newest delivery, then see `tidegate quarantine list`"
+        if DELIVERED in load.facts:
+            advice = f"To merge its rows now, run `tidegate quarantine export {load.name}` and deliver them again"
+        raise TidegateError(f"{load.name} was not released: something newer is live. Nothing was changed. {advice}.")
 
 
 def _lasts(check: CheckResult) -> bool:

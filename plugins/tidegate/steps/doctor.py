@@ -27,7 +27,7 @@ class _AlreadyKnown(frozenset[str]):
 
 def examine(run: Run, dbt: Dbt) -> Iterator[StepResult]:
     """One result for each part. A part that fails hides no other."""
-    settings = _tried("settings", lambda: f"{len(run.sources)} sources in {run.project.settings.name}")
+    settings = _tried("settings", partial(_settings, run))
     yield settings
     yield _tried("warehouse", partial(_warehouse, run))
     if not settings.outcome.publishes:
@@ -44,6 +44,10 @@ def _tried(part: str, attempt: Callable[[], str]) -> StepResult:
         return StepResult(table=part, message=attempt())
     except Exception as error:
         return StepResult(table=part, outcome=Outcome.ERROR, message=cause_of(error))
+
+
+def _settings(run: Run) -> str:
+    return f"{len(run.sources)} sources in {run.project.settings.name}; schedule: {run.project.schedule or 'none'}"
 
 
 def _warehouse(run: Run) -> str:

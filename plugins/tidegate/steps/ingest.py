@@ -53,8 +53,13 @@ def ingest(run: Run, table: str, instead_of: str | None = None) -> Load | None:
         with run.ledger() as ledger:
             recover(ledger, load, planned)
     is_new = load is not None and load.load_id == load_id
-    log.info("%s: %s", table, f"loaded {load.row_count:,} rows" if load and is_new else "nothing new")
+    log.info("%s: %s", table, _loaded(load) if load and is_new else "nothing new")
     return load
+
+
+def _loaded(load: Load) -> str:
+    whole = f", which make a table of {load.row_count:,}" if load.builds_on_base else ""
+    return f"loaded {load.facts['delivered_rows']:,} rows{whole}"
 
 
 def require_specs(run: Run, table: str) -> None:

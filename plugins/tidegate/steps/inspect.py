@@ -74,7 +74,7 @@ def _exportable(run: Run, ledger: Ledger, load: Load) -> tuple[CheckResult, ...]
 
 def _verdict(run: Run, ledger: Ledger, load: Load) -> Verdict:
     judged = ledger.judged(load.load_id)
-    checks = shown_verdict(ledger, judged.audit.audit_id, run.masked_columns).checks if judged else ()
+    checks = shown_verdict(ledger, judged.audit.audit_id, run.masks).checks if judged else ()
     if judged and judged.audit.outcome.publishes:
         # It passed its gate, and was rolled back since.
         checks = (*rollback_checks(run, ledger, ledger.history(load.table_name), load), *checks)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from tidegate.digest import digest
 from tidegate.specs import Spec, fingerprint
 from tidegate.steps.data_docs import DataDocs
+from tidegate.steps.merge_key import key_checks
 from tidegate.steps.overrides import apply_waivers, rollback_checks
 from tidegate.steps.own_views import refuse_views_on_live_marts
 from tidegate.steps.run import Run
@@ -85,7 +86,8 @@ def verdict_on(run: Run, ledger: Ledger, load: Load, docs: DataDocs | None = Non
         *(_dbt_checks(ledger, load) if load.table_name == MARTS else ()),
         *audit_load(run, ledger, load, run.specs_for(load.table_name), docs),
     ]
-    return Verdict(apply_waivers(run, history, load, checks))
+    waived = apply_waivers(run, history, load, checks)
+    return Verdict((*waived, *apply_waivers(run, history, load, key_checks(run, load, waived))))
 
 
 def audit_load(

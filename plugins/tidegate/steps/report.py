@@ -35,7 +35,7 @@ def write_report(run: Run, *, rebuild: bool = False) -> Path:
     settings, root = run.project.settings, report_folder(run.project)
     frame = Frame(settings.name, settings.timezone, report_settings(run.project).notice)
     # A run that a broken spec or source stopped needs its report most of all.
-    sources, masked = _unless_broken(lambda: run.sources), _unless_broken(lambda: run.masked_columns)
+    sources, masked = _unless_broken(lambda: run.sources), _unless_broken(lambda: run.masks)
     # The ledger is read inside the folder's lock, so that an older view of it never replaces a newer one.
     with open_folder(root, settings.lock_timeout_seconds) as folder, run.ledger() as ledger:
         snapshot = read_snapshot(ledger, [*(sources or ()), *([MARTS] if settings.dbt else [])])

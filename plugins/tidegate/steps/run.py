@@ -15,6 +15,7 @@ from tidegate.ingest.source import Source
 from tidegate.project import Project
 from tidegate.specs import Series, Spec, Specs, fingerprint, load_specs
 from tidegate.steps.views import finish_interrupted
+from tidegate.verdict import Masks
 from tidegate.warehouse import Warehouse, warehouse_of
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS
@@ -67,16 +68,19 @@ class Run:
         return next((spec.series for spec in self.specs.for_table(table) if spec.series and spec.series.key), None)
 
     @cached_property
-    def masked_columns(self) -> frozenset[str]:
-        """Those that specs name, and those that dbt's models make from them."""
-        masked = {name.lower() for spec in self.specs for name in spec.masked_columns}
+    def masks(self) -> Masks:
+        masked = declared = frozenset(name.lower() for spec in self.specs for name in spec.masked_columns)
         copies = self._copies() if masked and self.project.settings.dbt else []
         while more := {alias for name, aliases in copies if name in masked for alias in aliases} - masked:
             masked |= more
-        return frozenset(masked)
+        return Masks(declared, masked - declared)
+
+    @property
+    def masked_columns(self) -> frozenset[str]:
+        return self.masks.every
 
     def forget_masks(self) -> None:
-        vars(self).pop("masked_columns", None)
+        vars(self).pop("masks", None)
 
     def _copies(self) -> list[tuple[str, list[str]]]:
         with suppress(NothingLoaded), self.read_only_ledger() as ledger:

@@ -4,6 +4,7 @@ from tidegate.audit.expectations.history import (
     ExpectHistoryToBeKept,
     ExpectPastValuesNotToTurnNull,
     ExpectPastValuesToMatchPublished,
+    ExpectRowCountToKeepUp,
     ExpectSeriesToBeKept,
 )
 from tidegate.audit.expectations.identities import ExpectPartsToSumToTotal, ExpectRateToFollowFromLevels
@@ -52,6 +53,7 @@ __all__ = [
     "ExpectPastValuesToMatchPublished",
     "ExpectPeriodsToBeReadable",
     "ExpectRateToFollowFromLevels",
+    "ExpectRowCountToKeepUp",
     "ExpectSeriesLabelsToMatchPublished",
     "ExpectSeriesToBeKept",
     "ExpectValuesToBeNumbers",

@@ -7,7 +7,14 @@ from typing import Any, ClassVar
 from great_expectations.compatibility import pydantic
 
 from tidegate.audit.comparison import Comparison
-from tidegate.audit.expectations.base import Loads, Result, SeriesExpectation
+from tidegate.audit.expectations.base import (
+    Loads,
+    ProbingExpectation,
+    Result,
+    SeriesExpectation,
+    not_applicable,
+    result,
+)
 from tidegate.audit.expectations.probes import Probe, apart
 from tidegate.warehouse.sql import literal
 
@@ -99,3 +106,22 @@ class ExpectPastValuesNotToTurnNull(PastRowsExpectation):
     def compare(self, comparison: Comparison, loads: Loads) -> Probe:
         blanked = "kept AND value IS NULL AND published_value IS NOT NULL"
         return self._past(comparison, comparison.chosen(self.where_sql), blanked)
+
+
+class ExpectRowCountToKeepUp(ProbingExpectation):
+    description: str | None = "The table has not shrunk much since the published load."
+    #: Of the published rows.
+    share: float = pydantic.Field(default=0.8, gt=0)
+
+    def probe(self, loads: Loads) -> Probe | Result:
+        if loads.published is None:
+            return not_applicable("There is nothing to compare with: this is a first load.")
+        before = f"(SELECT count(*) FROM {loads.published} AS tg_before)"
+        return Probe(source=f"{loads.candidate} AS tg_row", failing="FALSE", shown=["*"], also={"before": before})
+
+    def conclude(self, probe: Probe, counts: dict[str, Any]) -> Result:
+        rows, before = counts["judged"], counts["before"]
+        keeps_up = rows >= self.share * before
+        found = result(keeps_up, rows, 0, "" if keeps_up else f"It has {rows:,} rows, and {before:,} are published.")
+        found["result"]["observed_value"] = rows
+        return found

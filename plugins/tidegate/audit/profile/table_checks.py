@@ -14,6 +14,8 @@ from tidegate.warehouse.sql import literal
 MAX_CHECKED_COLUMNS = 100
 #: It takes this many values for a habit of the data to be more than chance.
 ENOUGH = 20
+#: Excel writes a longer number with an exponent.
+SPREADSHEET_DIGITS = 11
 #: The fact in which a source passes on the number of rows that its provider announced.
 ANNOUNCED_ROWS = "announced_rows"
 
@@ -33,13 +35,13 @@ def table_checks(profile: Profile, facts: Mapping[str, Any]) -> Iterator[Proposa
         why = "A delivery with fewer rows than its provider announced was cut off."
         yield Proposal("critical", rows, "completeness", why, {"min_value": {"$PARAMETER": ANNOUNCED_ROWS}})
     if profile.rows >= ENOUGH:
-        least = {"min_value": round_number(profile.rows / 2, up=False)}
-        why = "A table that has shrunk by half may have been cut off."
-        yield Proposal("warning", rows, "completeness", why, least, f"There were {profile.rows:,} rows.")
+        why = "A table that has shrunk by a fifth may have been cut off."
+        yield Proposal("warning", "ExpectRowCountToKeepUp", "completeness", why, {"share": 0.8})
     yield from _key_checks(profile)
     for column in profile.columns[:MAX_CHECKED_COLUMNS]:
         if not (profile.series and column.name == profile.series.period):
             yield from _type_checks(column)
+            yield from _spreadsheet_checks(column)
         if column.name not in profile.firm_key:
             yield from _habit_checks(
                 column, is_series_value=bool(profile.series and profile.series.value == column.name)
@@ -94,6 +96,22 @@ def _type_checks(column: Column) -> Iterator[Proposal]:
         )
         why = "A date in another format could be read as another date."
         yield Proposal(severity, kind, "validity", why, {"column": column.name} | form)
+
+
+def _spreadsheet_checks(column: Column) -> Iterator[Proposal]:
+    """What saving a file in a spreadsheet does to codes cannot be undone."""
+    if column.kind not in ("code", "integer") or column.stored_as != "VARCHAR" or column.filled < column.nulls:
+        return
+    named = {"column": column.name}
+    if column.width and not column.blank_markers:
+        why = "A shorter code has lost its leading zeros."
+        severity: Severity = "critical" if column.filled >= ENOUGH else "warning"
+        yield Proposal(
+            severity, "ExpectColumnValueLengthsToBeBetween", "validity", why, named | {"min_value": column.width}
+        )
+    if column.longest > SPREADSHEET_DIGITS:
+        why = "A long number that is written like 4.00638E+12 has lost digits."
+        yield Proposal("critical", "ExpectColumnValuesToNotMatchRegex", "validity", why, named | {"regex": "[0-9]E[+]"})
 
 
 def _habit_checks(column: Column, *, is_series_value: bool) -> Iterator[Proposal]:

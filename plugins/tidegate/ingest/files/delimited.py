@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tidegate.ingest.files.failures import LONG_LINE, OPEN_QUOTE, Unreadable
 from tidegate.ingest.files.names import column_names
 from tidegate.ingest.files.options import MAX_LINE_BYTES, FileOptions
@@ -48,18 +50,19 @@ class Layout:
 def scan_csv(path: Path, scratch: Path, options: FileOptions) -> Scan:
     opening = _opening(path, options)
     layout = _layout(opening, options)
+    options = replace(options, separator=layout.separator)
     head = take_head(_until_fault(_rows(lines(path, options.encoding), layout)))
     table = find_table(head, options)
     if not _is_regular(path, opening, table, layout, options):
         return scan_rows(_rows(lines(path, options.encoding), layout), table, new_file(scratch, path.name), options)
     reader = f"{path_literal(path, scratch)}, delim = {literal(layout.separator)}"
-    sample = take_head(body(_rows(lines(path, options.encoding), layout), table, options.footer_rows))
+    sample = take_head(body(_rows(lines(path, options.encoding), layout), table, options))
     return _scan(reader, sample, table, options)
 
 
 def scan_rows(rows: Iterable[Row], table: Table, target: Path, options: FileOptions) -> Scan:
     """A scan of a tidy copy of the table."""
-    data = body(rows, table, options.footer_rows)
+    data = body(rows, table, options)
     if options.footer_rows is None:
         data = refuse_total(data)
     sample = take_head(data)

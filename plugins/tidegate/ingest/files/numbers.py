@@ -33,13 +33,33 @@ def number_sql(name: str, values: Mapping[str, int], declared: str | None) -> st
     if with_comma and len(point_only) <= len(comma_only):
         example = min(comma_only & with_comma or with_comma, key=values.__getitem__)
         raise Unreadable(
-            f"column {name} has a comma in a number ({re.sub('[0-9]', '9', example)} on line {values[example]}). "
+            f"column {name} has a comma in a number {_shape(example, values)}. "
             'Declare `decimal: ","` for decimal commas, `decimal: "."` if commas separate thousands, '
             f"or `as_written: [{name}]`"
         )
     # Spaces alone may be a phone number's; beside a decimal point they group thousands.
     grouped = (re.search(GROUPING["."], value) and re.search("[.,]", value) for value in fits["."])
     return _respell(name, ".") if any(grouped) else None
+
+
+def refuse_points_in_doubt(columns: Mapping[str, Mapping[str, int]]) -> None:
+    """Semicolons come from where 1.200 is twelve hundred. Any number such as 1.5 shows that it is not."""
+    pointed = {
+        name: [value for value in values if "." in value and NUMBER["."].fullmatch(value)]
+        for name, values in columns.items()
+    }
+    if not all(NUMBER[","].fullmatch(value) for values in pointed.values() for value in values):
+        return
+    for name, values in pointed.items():
+        if values and sum(bool(NUMBER[","].fullmatch(value)) for value in columns[name]) * 2 >= len(columns[name]):
+            raise Unreadable(
+                f"column {name} has a point that may separate thousands {_shape(values[-1], columns[name])}. "
+                f'Declare `decimal: ","` if it does, `decimal: "."` if it does not, or `as_written: [{name}]`'
+            )
+
+
+def _shape(value: str, lines: Mapping[str, int]) -> str:
+    return f"(shaped like {re.sub('[0-9]', '9', value)}, on line {lines[value]})"
 
 
 def _respell(name: str, mark: str) -> str:

@@ -21,6 +21,8 @@ class FileOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_
     header_row: Count | None = None
     #: How many rows at the end are notes. Blank ones do not count. 0 means that every row is data.
     footer_rows: Count | None = None
+    #: Text in the first of them, for a footer that looks like data.
+    footer_text: str | None = None
     #: Names to use in place of the header's.
     columns: tuple[str, ...] = ()
     decimal: Literal[".", ","] | None = None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tidegate.ingest.files.dates import date_sql
 from tidegate.ingest.files.names import column_name
-from tidegate.ingest.files.numbers import number_sql
+from tidegate.ingest.files.numbers import number_sql, refuse_points_in_doubt
 from tidegate.ingest.files.options import FileOptions
 from tidegate.ingest.files.table import Row
 from tidegate.warehouse.sql import quote
@@ -15,10 +15,15 @@ from tidegate.warehouse.sql import quote
 
 def select_list(names: Sequence[str], sample: Sequence[Row], options: FileOptions) -> str:
     untouched = set(map(column_name, options.as_written))
+    # Each column's distinct values, with the first line that has each.
+    columns = {
+        name: {text: row.line for row in reversed(sample) if (text := row.cells[position].strip())}
+        for position, name in enumerate(names)
+    }
+    if options.separator == ";" and not options.decimal:
+        refuse_points_in_doubt({name: values for name, values in columns.items() if name not in untouched})
     items = []
-    for position, name in enumerate(names):
-        # Each distinct value, with the first line that has it.
-        values = {text: row.line for row in reversed(sample) if (text := row.cells[position].strip())}
+    for name, values in columns.items():
         respelt = None
         if name not in untouched:
             respelt = date_sql(name, values, options.date_format) or number_sql(name, values, options.decimal)

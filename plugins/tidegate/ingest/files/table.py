@@ -20,6 +20,7 @@ HEAD_ROWS = 5000
 HEAD_CHARACTERS = 2**20
 NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d.,:/ T-]*")
 TOTAL = re.compile(r"\W*((grand )?totals?|sum|summe|gesamt|合計|総計)\W*", re.IGNORECASE)
+NOTE = re.compile(r"[#*]|[^:\d]+:(\s|$)")
 YEAR = re.compile(r"\s*(19|20)\d\d\s*")
 
 
@@ -81,9 +82,9 @@ def find_table(head: Sequence[Row], options: FileOptions) -> Table:
     return Table(header.line, header.cells[:width])
 
 
-def body(rows: Iterable[Row], table: Table, footer_rows: int | None) -> Iterator[Row]:
+def body(rows: Iterable[Row], table: Table, options: FileOptions) -> Iterator[Row]:
     """The rows of data, each as wide as the header. A row that does not fit is refused, never dropped."""
-    width = len(table.headers)
+    width, footer_rows = len(table.headers), options.footer_rows
     waiting: deque[tuple[Row, bool]] = deque()
     last: Row | None = None
     after_gap = False
@@ -106,6 +107,26 @@ def body(rows: Iterable[Row], table: Table, footer_rows: int | None) -> Iterator
                 raise Unreadable(ragged(row.line, len(row.cells), width))
             last = row
             yield row if len(row.cells) == width else Row(row.line, row.cells[:width])
+    if waiting and not _is_footer(*waiting[0], last, options.footer_text):
+        raise Unreadable(
+            f"`footer_rows` would leave out line {waiting[0][0].line}, which looks like data. Restore the footer, or "
+            "correct `footer_rows`. If that line is the footer, declare `footer_text` as some words that it holds"
+        )
+
+
+def _is_footer(row: Row, follows_gap: bool, last: Row | None, footer_text: str | None) -> bool:
+    if footer_text:
+        return any(footer_text.casefold() in cell.casefold() for cell in row.cells)
+    first = row.cells[0].strip()
+    if any(TOTAL.fullmatch(word) for word in next(filter(str.strip, row.cells)).split()) or NOTE.match(first):
+        return True
+    if last is None:
+        return not row.holds_values
+    if not row.holds_values and (follows_gap or (row.filled == 1 < last.filled and " " in first)):
+        return True
+    # Where the data starts with a number or a date, a label does not.
+    starts_with_value = [bool(NUMBER_OR_DATE.match(one.cells[0])) for one in (last, row)]
+    return starts_with_value == [True, False] or len(row.cells) < last.reach
 
 
 def refuse_total(rows: Iterable[Row]) -> Iterator[Row]:
