@@ -2,14 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context, TriggerRule
 
 from tidegate.airflow.announce import announce
-from tidegate.airflow.operators import DecisionOperator
+from tidegate.airflow.operators import DecisionOperator, IngestOperator, LoadOperator
 from tidegate.airflow.step_operator import RUN, StepOperator, result_of
 from tidegate.errors import TidegateError
 from tidegate.outcome import Outcome
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 #: The XCom key of the results for each table.
 TABLES = "tables"
 MOST_NOTE_CHARACTERS = 1000
+SILENT_WHEN: dict[str | None, type] = {"skipped": LoadOperator, "success": IngestOperator}
 
 
 class ClosingOperator(StepOperator):
@@ -30,14 +31,19 @@ class ClosingOperator(StepOperator):
         kwargs.setdefault("retries", 0)
         super().__init__(**kwargs | {"table": kwargs.get("table", RUN)})
 
-    def results(self, context: Context, task_ids: Sequence[str]) -> list[StepResult]:
-        """What these tasks said. One that failed without a word, as a killed one does, is an error."""
+    def results(self, context: Context, task_ids: Sequence[str], known: Collection[str] = ()) -> list[StepResult]:
+        """What these tasks said. One that failed without a word, as a killed one does, is an error.
+
+        What the `known` ones said is at hand already, so they count only if they failed.
+        """
         run_id = context["run_id"]
         states = context["ti"].get_task_states(self.dag_id, run_ids=[run_id]).get(run_id, {})
         results = []
         for task_id in task_ids:
             state, task = states.get(task_id), self.dag.get_task(task_id)
-            if state == "upstream_failed" or (state != "failed" and not isinstance(task, StepOperator)):
+            # Each question is a call to Airflow's API, so those that have nothing to say are not asked.
+            is_silent = state == "upstream_failed" or isinstance(task, SILENT_WHEN.get(state, ()))
+            if state != "failed" and (task_id in known or is_silent or not isinstance(task, StepOperator)):
                 continue
             told = result_of(context, task_id)
             if state == "failed" and (told is None or told.outcome.publishes):
@@ -79,7 +85,7 @@ class ReportOperator(ClosingOperator):
             cause = str(error) if isinstance(error, TidegateError) else f"{type(error).__name__}; see the task's log."
             tables = by_table([StepResult(table=RUN, outcome=Outcome.ERROR, message=cause), *results])
             notices += tell_audiences(run, tables, {"alerts": tell_channels_of_outage})
-            context["ti"].xcom_push(TABLES, as_xcom(notices))
+            context["ti"].xcom_push(TABLES, as_xcom([*by_table(results), *notices]))
             raise
         # Alerts go first: a report can be slow.
         notices += tell_audiences(run, tables, {"alerts": tell_channels, **AUDIENCES})
@@ -101,7 +107,8 @@ class VerdictOperator(ClosingOperator):
         earlier = self.earlier_task_ids
         reports = [task_id for task_id in earlier if isinstance(self.dag.get_task(task_id), ReportOperator)]
         reported = context["ti"].xcom_pull(task_ids=reports[-1], key=TABLES) if reports else None
-        results = [*self.results(context, earlier), *as_results(reported or [])]
+        known = self.dag.get_task(reports[-1]).earlier_task_ids if reported else ()
+        results = [*self.results(context, earlier, known), *as_results(reported or [])]
         tables = by_table(results)
         outcome = Outcome.worst(table.outcome for table in tables)
         context["ti"].xcom_push(TABLES, as_xcom(tables))

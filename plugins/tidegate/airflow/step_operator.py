@@ -44,7 +44,7 @@ class StepOperator(BaseOperator):
     def step(self, run: "Run", context: Context) -> StepResult:
         raise NotImplementedError
 
-    def execute(self, context: Context) -> str | None:
+    def execute(self, context: Context) -> None:
         try:
             run = self.start_run(context)
             result = self.step(run, context)
@@ -59,7 +59,6 @@ class StepOperator(BaseOperator):
             raise
         self._lineage = Lineage(run, result, getattr(self, "severity", None))
         self.conclude(context, result)
-        return result.load_id
 
     def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
         """The provider asks this of a task that failed, too."""
@@ -92,5 +91,5 @@ class StepOperator(BaseOperator):
 
 
 def result_of(context: Context, task_id: str) -> StepResult | None:
-    told = context["ti"].xcom_pull(task_ids=task_id, key=RESULT)
+    told = context["ti"].xcom_pull(task_ids=task_id, key=RESULT, map_indexes=-1)
     return msgspec.convert(told, StepResult) if told else None

@@ -1,9 +1,11 @@
 """Reads a YAML or JSON file within limits, and tells on which line each part of it stands."""
 
 import json
+import pickle
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -71,7 +73,7 @@ def read_document(file: Path) -> Any:
     if len(text) > MAX_BYTES:
         raise _mistake(str(file), f"It is over the limit of {MAX_BYTES:,} bytes. Split it into several files.")
     try:
-        return _read_json(text, file) if file.suffix.lower() == ".json" else _read_yaml(text)
+        return _read_json(text, file) if file.suffix.lower() == ".json" else pickle.loads(_read_yaml(text))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise _mistake(f"{file}:{line}", f"Cannot read this YAML: {error.problem}.") from None
@@ -102,11 +104,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _read_yaml(text: bytes) -> Any:
+@lru_cache(maxsize=1024)
+def _read_yaml(text: bytes) -> bytes:
+    """Every task reads every spec, so the result is kept: pickled, which gives each caller a copy of its own."""
     _refuse_excess(text)
     if (root := yaml.compose(text, _Loader)) is not None:
         _refuse_repeated_keys(root, depth=0)
-    return yaml.load(text, _Loader)
+    return pickle.dumps(yaml.load(text, _Loader))
 
 
 def _refuse_excess(text: bytes) -> None:

@@ -33,8 +33,8 @@ def gate(run: Run, load_id: str) -> StepResult:
 
 def part_of_gate(run: Run, load_id: str, severity: Severity) -> StepResult:
     """The gate's result, with the outcome of only the specs' checks of one severity. All share one audit."""
-    whole = gate(run, load_id)
     with run.ledger() as ledger:
+        whole = gate(run, load_id)
         load, checks = ledger.load(load_id), ledger.verdict(str(whole.audit_id)).checks
         discarded = load_id in ledger.history(load.table_name).discarded
     own = [check for check in checks if check.severity == severity and not check.type.startswith("dbt ")]

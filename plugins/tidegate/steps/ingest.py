@@ -49,7 +49,7 @@ def ingest(run: Run, table: str, instead_of: str | None = None) -> Load | None:
         else:
             with _dlt_settings(run):
                 load = _load(run, source, delivery, planned, known, scratch)
-    if load and load == known.live:
+    if load and load == known.live and known.has_incidents:
         with run.ledger() as ledger:
             recover(ledger, load, planned)
     is_new = load is not None and load.load_id == load_id

@@ -12,6 +12,7 @@ class Known:
     others: tuple[Load, ...]
     #: A load that is being made again, and so does not count.
     without: str | None = None
+    has_incidents: bool = False
 
     @classmethod
     def of(cls, ledger: Ledger, table: str, without: str | None = None) -> "Known":
@@ -22,7 +23,8 @@ class Known:
         waiting = [load for load in ledger.loads_since(table, history.live_id) if load.load_id not in history.decided]
         stored = ledger.warehouse.relations()
         others = [load for load in (*held, *waiting) if not load.origin_id and load.load_id != without]
-        return cls(live, tuple(load for load in others if set(load.relations.values()) <= stored.keys()), without)
+        whole = tuple(load for load in others if set(load.relations.values()) <= stored.keys())
+        return cls(live, whole, without, bool(history.unresolved))
 
     @property
     def loads(self) -> tuple[Load, ...]:
