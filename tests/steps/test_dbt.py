@@ -238,7 +238,10 @@ def test_a_model_that_would_export_before_the_gate_is_refused(tmp_path, config):
 
 def test_a_mask_follows_its_values_into_a_renamed_column(tmp_path):
     files = {
-        "models/renamed.sql": "select upper(place) as area, rate from {{ ref('stg_rates') }}",
+        "models/renamed.sql": (
+            "with named (spot, rate) as (select upper(place), rate from {{ ref('stg_rates') }})"
+            " select 'none' as area, 0 as rate union all select spot, rate from named"
+        ),
         "models/again.sql": "select area as zone, max(rate) top, count(area) n from {{ ref('renamed') }} group by 1",
         "tests/low.sql": "select * from {{ ref('again') }} where top > 5",
     }

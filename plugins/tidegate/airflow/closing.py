@@ -107,7 +107,7 @@ class VerdictOperator(ClosingOperator):
         earlier = self.earlier_task_ids
         reports = [task_id for task_id in earlier if isinstance(self.dag.get_task(task_id), ReportOperator)]
         reported = context["ti"].xcom_pull(task_ids=reports[-1], key=TABLES) if reports else None
-        known = self.dag.get_task(reports[-1]).earlier_task_ids if reported else ()
+        known = self.dag.get_task(reports[-1]).get_flat_relative_ids(upstream=True) if reported else ()
         results = [*self.results(context, earlier, known), *as_results(reported or [])]
         tables = by_table(results)
         outcome = Outcome.worst(table.outcome for table in tables)

@@ -34,9 +34,9 @@ class RequestOperator(StepOperator):
             run.source(str(table).strip())
         return StepResult(table=self.table)
 
-    def execute(self, context: Context) -> str | None:
+    def execute(self, context: Context) -> None:
         try:
-            return super().execute(context)
+            super().execute(context)
         except AirflowFailException:
             self._skip_to_verdict()
             raise
