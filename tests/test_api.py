@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import duckdb
@@ -44,6 +45,13 @@ def test_pandas_text_with_nan_categories_and_mixed_objects():
         {"Order ID": [1, "x", 1], "price": pd.array([1, None, -1]), "note": pd.Categorical(["a", None, "b"])}
     )
     assert counts(tidegate.check(frame, SPEC)) == [(False, 2, 3), (False, 1, 3), (False, 1, 2), (True, 1, 3)]
+
+
+@pytest.mark.parametrize(("usual", "odd"), [(Decimal("1.0"), Decimal("1.04")), (1, 1.4), (1, "n/a")])
+def test_one_odd_value_among_thousands_of_objects_is_judged_as_it_is(usual, odd):
+    frame = pd.DataFrame({"v": pd.Series([usual, odd, *[usual] * 10_000], dtype=object)})
+    spec = {"critical": [{"type": "ExpectColumnValuesToBeBetween", "kwargs": {"column": "v", "max_value": 1}}]}
+    assert counts(tidegate.check(frame, spec)) == [(False, 1, 10_002)]
 
 
 def test_a_suite_that_gx_saved_is_a_spec_and_the_callers_context_stays_current(tmp_path):

@@ -68,6 +68,18 @@ def test_a_polling_reader_sees_only_what_was_published_released_or_restored(tmp_
     assert rates.close()["rates"].outcome == "critical"
 
 
+def test_a_merge_checks_its_key_and_tells_of_held_rows_until_they_come_again(tmp_path):
+    rates = rates_project(tmp_path, {"mode": "merge", "key": "place"})
+
+    def day(rows):
+        rates.write("rates.csv", f"place,rate\n{rows}\n")
+        return rates.close(rates.deliver("rates"))["rates"]
+
+    assert [check.plan_id for check in day("a,1\na,2").failed_checks] == ["KEY"]
+    assert "1 key(s) held" in day("b,1").message
+    assert day("a,2").outcome == "pass"
+
+
 def test_a_months_run_replaces_only_that_month(tmp_path):
     rates = rates_project(tmp_path, {"file": "rates_{month}.csv", "mode": "month"})
     write_rates(rates, "rates_2024-01.csv", january=1)

@@ -8,7 +8,6 @@ import traceback
 from base64 import b64encode
 from contextlib import closing
 from datetime import UTC, datetime
-from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
 
@@ -279,9 +278,18 @@ def test_a_cursor_on_a_time_reads_its_last_second_again(shop, load):
     shop.execute("INSERT INTO events VALUES (1, '2024-01-05 10:00:00', 2.5)")
     settings = {"database": "sqlite:///shop.db", "table": "events", "cursor": "at", "key": "id"}
     first, cursor = load(settings)
-    assert first == [(1, "2024-01-05 10:00:00", Decimal("2.50"))]
+    assert first == [(1, "2024-01-05 10:00:00", 2.5)]
     shop.execute("INSERT INTO events VALUES (2, '2024-01-05 10:00:00', 1)")
     assert [row[0] for row in load(settings, cursor)[0]] == [1, 2]
+
+
+def test_sqlites_values_are_not_bent_to_their_declared_types(shop, load):
+    shop.execute("CREATE TABLE loose (paid BOOLEAN, price DECIMAL(10, 2), big NUMERIC, blank DECIMAL)")
+    shop.execute("INSERT INTO loose VALUES ('false', 2.3456, 12345678901234567, ''), ('N', 1, 0.5, 1)")
+    assert load({"database": "sqlite:///shop.db", "table": "loose"})[0] == [
+        ("N", 1, "0.5", "1"),
+        ("false", 2.3456, "12345678901234567", ""),
+    ]
 
 
 def test_values_arrive_unchanged(project, load):

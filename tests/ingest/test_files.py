@@ -348,11 +348,26 @@ def test_importing_is_light():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("rows", ["1,10\n2,20\n", "north,10\nsouth,20\n", "north,a\nsouth,\n", "1,10\n\n2,20\n"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,10\n2,20\n",
+        "north,10\nsouth,20\n",
+        "north,a\nsouth,\n",
+        "1,10\n\n2,20\n",
+        "1,1\nA2,2\n",
+        "Shell,1\nTotal Wine,2\n",
+    ],
+)
 def test_a_declared_footer_that_is_absent_costs_no_row(read, rows):
-    assert len(read(f"id,amount\n{rows}Total sales,30\n", footer_rows=1)[1]) == 2
+    assert len(read(f"id,amount\n{rows}Total,30\n", footer_rows=1)[1]) == 2
     with pytest.raises(TidegateError, match="looks like data"):
         read(f"id,amount\n{rows}", footer_rows=1)
+
+
+def test_a_footer_that_has_grown_does_not_let_its_total_in(read):
+    with pytest.raises(TidegateError, match="Declare `footer_rows: 2`"):
+        read("id,amount\na,1\nb,2\nTotal,3\nSource: us,\n", footer_rows=1)
 
 
 def test_a_footer_that_looks_like_data_is_known_by_its_text(read):

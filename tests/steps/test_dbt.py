@@ -255,3 +255,33 @@ def test_a_mask_follows_its_values_into_a_renamed_column(tmp_path):
     samples = [check.sample for check in pipeline.verdict(day(pipeline, secret=6)).problems]
     assert samples == [({"zone": "(masked)", "top": 6, "n": 1},)] * 2
     assert inspect_held(pipeline.run(), earlier).verdict.problems[0].sample == ({"place": "(masked)", "rate": "64"},)
+
+
+def test_a_mask_covers_values_that_have_no_name_a_whole_row_and_an_unpivot(tmp_path):
+    models = {
+        "nameless": "select upper(place) from raw_dlt.rates",
+        "whole": "select to_json(t) as packed from raw_dlt.rates t",
+        "long": "unpivot raw_dlt.rates on place, rate into name k value v",
+        "standard": "select * from raw_dlt.rates unpivot (cell for field in (place, rate))",
+    }
+    files = {f"models/{name}.sql": sql for name, sql in models.items()}
+    files |= {f"tests/no_{name}.sql": f"select * from marts.{name}" for name in models}
+    pipeline = dbt_project(tmp_path, files)
+    pipeline.edit("gx/specs/incoming/rates.yml", "asset:", "masked_columns: [place]\nasset:")
+
+    samples = [check.sample for check in pipeline.verdict(day(pipeline, secret=6)).problems]
+    assert len(samples) == 4 and all(samples)
+    assert "secret" not in str(samples).lower()
+
+
+def test_an_incremental_model_starts_again_only_if_it_says_so(tmp_path):
+    pipeline = dbt_project(tmp_path, {"models/log.sql": LOG})
+    day(pipeline, a=1)
+    day(pipeline, b=2)
+    pipeline.build(full_refresh=True)
+    assert pipeline.rows("FROM marts.log ORDER BY ALL") == [("a", 1), ("b", 2)]
+
+    pipeline.edit("shop/models/log.sql", "config(", "config(full_refresh=true, ")
+    pipeline.edit("shop/models/log.sql", "select * from", "select place, rate * 1.25 as more from")
+    pipeline.build()
+    assert pipeline.rows("SELECT place, more FROM marts.log") == [("b", 2.5)]

@@ -97,17 +97,47 @@ def test_a_held_delivery_of_a_merge_is_kept_and_told_of_while_readers_lack_its_r
         write_rates(pipeline, **values)
         return pipeline.close(pipeline.deliver("rates"))["rates"]
 
-    day(a=1)
-    name = f"rates__{day(b=64, c=2).load_id}"
+    day(a=1, c=1, d=1)
+    name = f"rates__{day(b=64, c=2, d=1).load_id}"
     for n in range(4):
         day(a=60 + n)
         last = day(a=2 + n)
-    assert (last.outcome, f"2 held row(s) of {name}" in last.message) == ("warning", True)
-    assert pipeline.rows(f"FROM raw_quarantine.{name} ORDER BY 1") == [("b", "64"), ("c", "2")]
+    assert (last.outcome, f"2 key(s) held in {name}" in last.message) == ("warning", True)
+    assert pipeline.rows(f"FROM raw_quarantine.{name} ORDER BY 1") == [("b", "64"), ("c", "2"), ("d", "1")]
 
     if ending == "discarded":
         discard(pipeline.run(), name, "on-call")
-    assert (day(a=9) if ending == "discarded" else day(b=6, c=2)).outcome == "pass"
+    else:
+        assert "1 key(s)" in day(b=6).message
+        assert day(c=1).outcome == "pass"
+    assert day(a=9).outcome == "pass"
+
+
+def test_a_held_month_is_told_of_until_it_comes_again(tmp_path):
+    pipeline = rates_project(tmp_path, {"mode": "month", "period": "place"})
+
+    def day(rates):
+        write_rates(pipeline, **rates)
+        return pipeline.close(pipeline.deliver("rates"))["rates"]
+
+    assert day({"2024-01-05": 64, "2024-02-05": 1}).outcome == "critical"
+    assert "2 month(s) held" in day({"2024-03-05": 1}).message
+    assert day({"2024-01-06": 6, "2024-02-05": 1}).outcome == "pass"
+
+
+def test_a_merge_from_a_table_is_held_once_for_a_lost_column_and_judged_again_for_a_new_key(tmp_path):
+    pipeline = rates_project(tmp_path)
+    pipeline.execute("CREATE TABLE theirs AS FROM (VALUES ('a', 1, 'x'), ('a', 2, 'y')) AS t(place, rate, note)")
+    for key, outcome in [("place", "critical"), (["place", "rate"], "pass")]:
+        pipeline.set(sources={"rates": {"table": "main.theirs", "mode": "merge", "key": key}})
+        assert pipeline.deliver("rates").outcome == outcome
+
+    pipeline.execute("ALTER TABLE theirs RENAME note TO memo")
+    held = pipeline.deliver("rates")
+    assert "lacks the published columns note" in held.message
+    release(pipeline.run(), f"rates__{held.load_id}", "on-call", "it was renamed")
+    pipeline.execute("INSERT INTO theirs VALUES ('b', 1, 'z')")
+    assert pipeline.deliver("rates").outcome == "pass"
 
 
 @pytest.mark.parametrize("rows", ["b,1\nb,2", ",1\nb,2"])

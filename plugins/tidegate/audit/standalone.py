@@ -51,6 +51,8 @@ def check_frame(frame: Any, spec: SpecSource) -> Verdict:
     project, checked = _valid_spec(spec, "the frame")
     with _scratch_warehouse() as (warehouse, _):
         try:
+            # From a sample, DuckDB would choose a type for a column of objects that rounds the other values.
+            warehouse.execute(f"SET pandas_analyze_sample = {2**62}")
             # DuckDB reads pandas' NaN as null, as GX does.
             warehouse.connection.register("frame", _readable(frame))
             warehouse.create_table(TABLE, "SELECT * FROM frame")

@@ -66,6 +66,8 @@ class Source(ABC):
     delivers_months: bool = False
     #: False if `fetch` needs neither dlt nor its settings, which spares their import when nothing is new.
     fetches_with_dlt: ClassVar[bool] = True
+    #: False if a delivery may leave out a column in which it has no value.
+    names_every_column: ClassVar[bool] = True
 
     @abstractmethod
     def fetch(self, request: Request) -> Delivery:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,10 +13,11 @@ from tidegate.ingest.combine import combined_sql
 from tidegate.ingest.source import Delivery, Request, Scan, Source
 from tidegate.scratch import scratch_folder
 from tidegate.steps.known import Known, recover
+from tidegate.steps.owed import carry_owed, comes_in_parts
 from tidegate.steps.run import Run
 from tidegate.warehouse.compare import same_rows, select_all
 from tidegate.warehouse.names import INCOMING
-from tidegate.warehouse.records import CURSOR, DELIVERED, SPLIT, Load, new_id, now, raw_relations
+from tidegate.warehouse.records import CURSOR, DELIVERED, OWED, SPLIT, Load, new_id, now, raw_relations
 
 log = logging.getLogger(__name__)
 
@@ -108,14 +110,15 @@ def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Kn
                 return live
             warehouse.create_table(delivered, f"{select_all(live.stored)} LIMIT 0")
         delivered_rows = warehouse.count(select_all(delivered))
-        faults = tuple(_faults(run, delivery, delivered, base))
+        columns = list(warehouse.columns(delivered))
+        faults = tuple(_faults(source, delivery, delivered_rows, columns, base))
         if base:
             warehouse.create_table(planned.stored, combined_sql(warehouse, source, months, delivered, base.stored))
-        inherited = {name: fact for name, fact in base.facts.items() if name not in (SPLIT, DELIVERED)} if base else {}
-        facts = {**inherited, **delivery.facts, "delivered_rows": delivered_rows}
-        if source.mode == "merge" and not loader.cursor:
-            # Nothing says that these rows will come again, so they are kept for as long as they may be held.
-            facts[DELIVERED] = delivered
+        facts = {**_inherited(base), **delivery.facts, "delivered_rows": delivered_rows, "delivered_columns": columns}
+        owed, brings_owed = f"{planned.stored}_owed", False
+        if comes_in_parts(source) and not loader.cursor:
+            owes, brings_owed = carry_owed(ledger, source, base, delivered, owed)
+            facts |= {DELIVERED: delivered} | ({OWED: owed} if owes else {})
         elif base:
             warehouse.drop(delivered, "table")
         load = replace(
@@ -126,8 +129,9 @@ def _load(run: Run, source: Source, delivery: Delivery, planned: Load, known: Kn
             facts=facts | ({CURSOR: loader.cursor} if loader.cursor else {}),
             faults=faults,
         )
-        if twin := _twin(run, load, known):
-            warehouse.drop_all({load.stored: "table", delivered: "table"})
+        # The same rows as are live are still news, if they are the correction of some that were held.
+        if (twin := _twin(run, load, known)) and not (brings_owed and twin == live):
+            warehouse.drop_all(dict.fromkeys([load.stored, delivered, owed], "table"))
             return twin
         with warehouse.transaction():
             warehouse.point(f"{INCOMING}.{source.table}", load.stored)
@@ -148,15 +152,19 @@ def _base(run: Run, live: Load) -> Load | None:
     )
 
 
-def _faults(run: Run, delivery: Delivery, delivered: str, base: Load | None) -> Iterable[str]:
+def _inherited(base: Load | None) -> dict[str, Any]:
+    return {name: fact for name, fact in base.facts.items() if name not in (SPLIT, DELIVERED, OWED)} if base else {}
+
+
+def _faults(source: Source, delivery: Delivery, rows: int, columns: list[str], base: Load | None) -> Iterable[str]:
     """What a spec could miss, above all once the delivery is mixed with published rows."""
     is_file = isinstance(delivery.data, Scan)
-    if (is_file or not base) and not run.warehouse.count(select_all(delivered)):
+    if (is_file or not base) and not rows:
         yield "the delivery has no rows"
-    if base and is_file:
-        columns = run.warehouse.columns(delivered)
-        if lost := [name for name in run.warehouse.columns(base.stored) if name not in columns]:
-            yield f"the delivery lacks the published columns {', '.join(lost)}; it has {', '.join(columns)}"
+    # Going by the last delivery, and not by the table, a column's loss needs releasing only once.
+    before = base.facts["delivered_columns"] if base and source.names_every_column else []
+    if lost := [name for name in before if name not in columns]:
+        yield f"the delivery lacks the published columns {', '.join(lost)}; it has {', '.join(columns)}"
 
 
 def _twin(run: Run, load: Load, known: Known) -> Load | None:

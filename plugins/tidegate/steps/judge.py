@@ -69,6 +69,8 @@ def basis_of(run: Run, ledger: Ledger, load: Load) -> str:
     if load.table_name == MARTS:
         tested = ledger.judged(load.load_id, stage="dbt")
         parts += [tested and tested.audit.audit_id, _raw_names(ledger, load)]
+    elif source := run.sources.get(load.table_name):
+        parts += [source.mode, source.key]
     return digest(*parts)
 
 

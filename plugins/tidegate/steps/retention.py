@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from tidegate.report.snapshot import RESULTS_KEPT
+from tidegate.steps.owed import comes_in_parts
 from tidegate.steps.run import Run
 from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger, table_of
 from tidegate.warehouse.names import BUILD_STORE_PREFIX, INCOMING, LOAD_STORE, MARTS, QUARANTINE, WAIVED
-from tidegate.warehouse.records import DELIVERED, ID_FORMAT, ID_PATTERN, SPLIT, Audit, Load, ReportPart, now
+from tidegate.warehouse.records import DELIVERED, ID_FORMAT, ID_PATTERN, OWED, SPLIT, Audit, Load, ReportPart, now
 from tidegate.warehouse.sql import literal
 
 #: The live version, its rollback target, and the target after one rollback.
@@ -95,7 +96,7 @@ def _kept(run: Run, ledger: Ledger) -> set[str]:
     loads += ledger.loads(sorted({*needed, *read}))
     loads += ledger.loads([one for load in loads if load.table_name == MARTS for one in load.facts["inputs"].values()])
     for load in loads:
-        names |= {*load.relations.values(), load.facts.get(SPLIT, {}).get("held_rows") or ""}
+        names |= {*load.relations.values(), load.facts.get(SPLIT, {}).get("held_rows") or "", load.facts.get(OWED, "")}
         names |= {load.facts.get(DELIVERED, "")} if load.load_id not in decided else set()
     incoming = " ".join(sql for name, sql in ledger.warehouse.views().items() if name.startswith(f"{INCOMING}."))
     return names | {f"{LOAD_STORE}.{name}" for name in re.findall(rf"\w+__{ID_PATTERN}", incoming)}
@@ -122,9 +123,9 @@ def _evidence(run: Run, table: str, history: History) -> Iterator[tuple[str, str
     closed = [incident for incident in history.incidents if not any(incident is other for other in unresolved)]
     shown = [*unresolved, *closed[-CLOSED_INCIDENTS_KEPT:]]
     ends = {decision.load_id for incident in shown for decision in (incident.quarantines[0], incident.newest)}
-    # Rows held from a merge may never be delivered again, so they stay until someone discards them.
+    # These rows may never be delivered again, so they stay until someone discards them.
     source = run.sources.get(table)
-    owed = history.held_rows if source and source.mode == "merge" else {}
+    owed = history.held_rows if source and comes_in_parts(source) else {}
     for decision in history.quarantines.values():
         wanted = decision.load_id in ends or decision.load_id in owed
         if wanted and decision.load_id not in history.discarded:

@@ -19,7 +19,7 @@ from tidegate.verdict import Masks
 from tidegate.warehouse import Warehouse, warehouse_of
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS
-from tidegate.warehouse.records import COPIES
+from tidegate.warehouse.records import COPIES, EVERY_COLUMN
 
 
 @dataclass
@@ -71,7 +71,9 @@ class Run:
     def masks(self) -> Masks:
         masked = declared = frozenset(name.lower() for spec in self.specs for name in spec.masked_columns)
         copies = self._copies() if masked and self.project.settings.dbt else []
-        while more := {alias for name, aliases in copies if name in masked for alias in aliases} - masked:
+        while (
+            more := {alias for name, aliases in copies if name in {*masked, EVERY_COLUMN} for alias in aliases} - masked
+        ):
             masked |= more
         return Masks(declared, masked - declared)
 

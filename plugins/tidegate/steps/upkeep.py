@@ -6,14 +6,13 @@ from tidegate.errors import TemporaryError
 from tidegate.ingest.source import Source
 from tidegate.outcome import Outcome
 from tidegate.steps import views
+from tidegate.steps.owed import comes_in_parts, owed_by_load
 from tidegate.steps.result import StepResult
 from tidegate.steps.retention import drop_old_versions
 from tidegate.steps.run import Run
-from tidegate.warehouse.compare import matches, rows_where, select_all
 from tidegate.warehouse.history import History
 from tidegate.warehouse.ledger import Ledger
 from tidegate.warehouse.names import MARTS
-from tidegate.warehouse.sql import quote
 
 
 def upkeep(run: Run, ledger: Ledger) -> list[StepResult]:
@@ -59,8 +58,8 @@ def open_incidents(run: Run, ledger: Ledger) -> Iterator[StepResult]:
         # No delivery could end the incident of a source that was removed.
         if table != MARTS and table not in run.sources:
             continue
-        if table != MARTS and run.source(table).mode == "merge":
-            yield from _rows_never_sent_again(run.source(table), ledger, history)
+        if table != MARTS and comes_in_parts(run.source(table)) and not history.held:
+            yield from _never_came_again(run.source(table), ledger, history)
         for incident in history.unresolved.values():
             failed = ", ".join(incident.newest.plan_ids)
             if incident.discarded:
@@ -71,23 +70,13 @@ def open_incidents(run: Run, ledger: Ledger) -> Iterator[StepResult]:
                 yield StepResult(table=table, outcome=Outcome.CRITICAL, message=message)
 
 
-def _rows_never_sent_again(source: Source, ledger: Ledger, history: History) -> Iterator[StepResult]:
-    """A good delivery ends a merge's incident, though it may bring none of the rows that were held."""
-    earlier = {one: rows for one, rows in history.held_rows.items() if not history.incident_holding(one)}
-    if not earlier or not history.live_id:
-        return
-    warehouse, live = ledger.warehouse, ledger.load(history.live_id).stored
-    stored = warehouse.relations()
-    has_key = " AND ".join(f"{quote(name)} IS NOT NULL" for name in source.key)
-    for load_id, rows in earlier.items():
-        if not all(name in stored and set(source.key) <= warehouse.columns(name).keys() for name in (rows, live)):
-            continue
-        absent = rows_where(select_all(rows), f"{has_key} AND NOT {matches(source.key, select_all(live))}")
-        if count := warehouse.count(absent):
-            name = f"{source.table}__{load_id}"
+def _never_came_again(source: Source, ledger: Ledger, history: History) -> Iterator[StepResult]:
+    for load_id, count in sorted(owed_by_load(ledger, source, history).items()):
+        if not history.incident_holding(load_id):
+            name, what = f"{source.table}__{load_id}", "key(s)" if source.mode == "merge" else "month(s)"
             yield StepResult(
                 table=source.table,
                 outcome=Outcome.WARNING,
-                message=f"{count:,} held row(s) of {name} never came again, so readers lack them. Mend and deliver "
-                f"them (`tidegate quarantine export {name}`), or run `tidegate quarantine discard {name}`.",
+                message=f"{count:,} {what} held in {name} never came again, so readers lack those rows. Mend and "
+                f"deliver them (`tidegate quarantine export {name}`), or run `tidegate quarantine discard {name}`.",
             )

@@ -18,10 +18,14 @@ ID_PATTERN = r"\d{8}t\d{12}"
 CURSOR = "dlt_cursor"
 #: How the part of a delivery that passed was made.
 SPLIT = "split"
-#: For a merge, the table of only the rows that were delivered.
+#: The table of only the rows that were delivered, where the next delivery may not bring them again.
 DELIVERED = "delivered_table"
+#: The table of what was held in earlier deliveries, and has not come again up to this one.
+OWED = "owed_table"
 #: For a build, each column's name with the names that models give to values made from it.
 COPIES = "copies"
+#: Stands there for a column's name, where a value is made from a whole row.
+EVERY_COLUMN = "*"
 
 
 def now() -> datetime:

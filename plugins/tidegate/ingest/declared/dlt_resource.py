@@ -20,6 +20,7 @@ class DltSettings(SourceSettings, frozen=True, kw_only=True):
 @dataclass(frozen=True, kw_only=True)
 class DltSource(DeclaredSource):
     settings: DltSettings = field(repr=False)
+    names_every_column = False
 
     @classmethod
     def declare(cls, project: Project, table: str, given: Mapping[str, Any]) -> Self:

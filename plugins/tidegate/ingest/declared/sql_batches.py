@@ -41,7 +41,7 @@ class ExactLoader(TableLoader):
         kinds = set(map(type, values)) - {type(None)}
         if not kinds and isinstance(column.type, sa.types.NullType):
             return pa.nulls(len(values))
-        if kinds == {int, float}:
+        if kinds == {int, float} and all(float(value) == value for value in values if type(value) is int):
             kinds = {float}
         kind = _declared_kind(column) if not kinds else kinds.pop() if len(kinds) == 1 else object
         arrow_type = ARROW_TYPES.get(kind)

@@ -66,10 +66,12 @@ def _table(connection: sa.Connection, source: DatabaseSource) -> sa.Subquery:
     except sa.exc.NoSuchTableError:
         tables = sa.inspect(connection).get_table_names(schema or None)
         raise _error(source, f"the database has no table {source.settings.table}. {nearest(name, tables)}") from None
-    # SQLite holds dates as text, which a cursor must compare as it was written.
-    as_text = (sa.Date, sa.DateTime, sa.Time) if connection.dialect.name == "sqlite" else ()
+    # SQLite enforces no type. Going by these would round decimals, read 'false' as true and respell a cursor's dates.
+    untyped = (
+        (sa.Date, sa.DateTime, sa.Time, sa.Numeric, sa.Float, sa.Boolean) if connection.dialect.name == "sqlite" else ()
+    )
     # Only names and types are kept: constraints are for the gate to judge.
-    columns = (sa.column(column.name, None if isinstance(column.type, as_text) else column.type) for column in found.c)
+    columns = (sa.column(column.name, None if isinstance(column.type, untyped) else column.type) for column in found.c)
     return sa.table(name, *columns, schema=schema or None).select().subquery("delivered")
 
 

@@ -63,8 +63,8 @@ def scan_csv(path: Path, scratch: Path, options: FileOptions) -> Scan:
 def scan_rows(rows: Iterable[Row], table: Table, target: Path, options: FileOptions) -> Scan:
     """A scan of a tidy copy of the table."""
     data = body(rows, table, options)
-    if options.footer_rows is None:
-        data = refuse_total(data)
+    if options.footer_rows != 0 and not options.footer_text:
+        data = refuse_total(data, options.footer_rows or 0)
     sample = take_head(data)
     reader = f"{path_literal(target, target.parent)}, delim = ','"
     scan = _scan(reader, sample, table, options)

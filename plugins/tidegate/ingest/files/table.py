@@ -118,18 +118,18 @@ def _is_footer(row: Row, follows_gap: bool, last: Row | None, footer_text: str |
     if footer_text:
         return any(footer_text.casefold() in cell.casefold() for cell in row.cells)
     first = row.cells[0].strip()
-    if any(TOTAL.fullmatch(word) for word in next(filter(str.strip, row.cells)).split()) or NOTE.match(first):
+    if is_total(row.cells) or NOTE.match(first):
         return True
     if last is None:
         return not row.holds_values
     if not row.holds_values and (follows_gap or (row.filled == 1 < last.filled and " " in first)):
         return True
     # Where the data starts with a number or a date, a label does not.
-    starts_with_value = [bool(NUMBER_OR_DATE.match(one.cells[0])) for one in (last, row)]
-    return starts_with_value == [True, False] or len(row.cells) < last.reach
+    is_label = bool(NUMBER_OR_DATE.fullmatch(last.cells[0])) and not any(map(str.isdigit, first))
+    return is_label or len(row.cells) < last.reach
 
 
-def refuse_total(rows: Iterable[Row]) -> Iterator[Row]:
+def refuse_total(rows: Iterable[Row], footer_rows: int) -> Iterator[Row]:
     """The rows, unless the last one alone is called a total: loaded as data, it would double every sum."""
     totals, last_is_total, line = 0, False, 0
     for row in rows:
@@ -138,7 +138,7 @@ def refuse_total(rows: Iterable[Row]) -> Iterator[Row]:
         yield row
     if last_is_total and totals == 1:
         raise Unreadable(
-            f"its last row, on line {line}, is a total. Declare `footer_rows: 1` to leave it out, "
+            f"its last row, on line {line}, is a total. Declare `footer_rows: {footer_rows + 1}` to leave it out, "
             "or `footer_rows: 0` if it is data"
         )
 

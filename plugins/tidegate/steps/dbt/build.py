@@ -166,6 +166,7 @@ class Builder:
             for public, stored in (live.relations if live else {}).items()
             if public not in relations and self.existing.get(stored) == "table" and self.existing.get(public) == "view"
         }
+        built = [str(plan.nodes[node_id].stored) for node_id in plan.to_build]
         facts = {
             "code": self.code,
             "inputs": {
@@ -176,7 +177,9 @@ class Builder:
             "variables": self.variables,
             "nodes": msgspec.to_builtins(plan.nodes),
             "marts": self.marts,
-            COPIES: copies_in(self.warehouse, results, live.facts[COPIES] if live and self._reuses_models else {}),
+            COPIES: copies_in(
+                self.warehouse, results, built, live.facts[COPIES] if live and self._reuses_models else {}
+            ),
             "retired": sorted(retired),
             "skipped": [graph.manifest.nodes[node_id].name for node_id in plan.skipped],
             "waiting_for": sorted(plan.reads - self.raw_versions.keys()),
