@@ -23,6 +23,7 @@ test test-slow: $(OPENMETADATA_MODELS)
 
 demo: install  ## A good day, then a bad release held back
 	$(BIN)/tidegate demo
+	@echo 'First put tidegate on your PATH: source $(BIN)/activate'
 
 test: install  ## The tests that take under ten minutes
 	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow and not soak and not engines'
