@@ -85,7 +85,8 @@ def main() -> None:
         for root in (ours, stock):
             make_project(root, empty=False)
         (stock / "dags/tidegate_dags.py").write_text(STOCK_DAG)
-        tables = [table["table"] for table in json.loads(measure.tidegate(ours, "status", "--json").output)["tables"]]
+        status = json.loads(measure.tidegate(ours, "status", "--json").output)
+        tables = [table["table"] for table in status["tables"] if table["table"] != "marts"]
         empty = empty_project(folder / "empty", tables, dbt=True)
         move_to_zone(ours, ZONES[0])
         deliver(providers, before)

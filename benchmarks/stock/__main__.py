@@ -12,8 +12,10 @@ project = Project.load()
 with local_airflow(project) as log_file:
     from airflow.dag_processing.dagbag import DagBag
 
+    bag = DagBag(dag_folder=project.root / "dags")
+    assert not bag.import_errors, bag.import_errors
     dag: Any
-    (dag,) = DagBag(dag_folder=project.root / "dags").dags.values()
+    (dag,) = bag.dags.values()
     succeeded = dag.test(logical_date=None).state == "success"
 if not succeeded:
     print("\n".join(line for line in log_file.read_text().splitlines() if "[info" not in line), flush=True)
