@@ -2,7 +2,6 @@
 
 import shutil
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from include.macro.periods import first_day, is_one_period_before
 from include.macro.statcan import Release, StatCan
 from tidegate.errors import TidegateError
 from tidegate.ingest.files import scan_file
+from tidegate.ingest.files.archives import DAMAGE, extract
 from tidegate.ingest.source import Delivery, Request, Scan
 
 CHUNK_BYTES = 1 << 20
@@ -82,9 +82,8 @@ def _unzip(statcan: StatCan, archive: Path, path: Path) -> dict[str, int]:
                     f"sent {path.name}, whose {member.file_size:,} bytes do not fit in {path.parent}",
                     "Free some disk space, and run again.",
                 )
-            with opened.open(member) as packed, path.open("wb") as file:
-                shutil.copyfileobj(packed, file, CHUNK_BYTES)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            extract(opened, member, path)
+    except DAMAGE as error:
         raise statcan.outage(f"sent a damaged {archive.name} ({error})") from None
     archive.unlink()
     return {"file_crc": member.CRC, "file_bytes": member.file_size}

@@ -177,6 +177,17 @@ def test_refuses_what_is_broken(read, content, cause):
         read(content)
 
 
+@pytest.mark.parametrize("packed", [zipped(a=CLEAN), gzip.compress(CLEAN.encode())], ids=["zip", "gzip"])
+def test_any_one_damaged_byte_of_an_archive_is_refused_or_changes_no_row(read, packed):
+    refused = 0
+    for place in range(4, len(packed)):
+        try:
+            assert read(packed[:place] + bytes([packed[place] ^ 0x55]) + packed[place + 1 :]) == (COLUMNS, ROWS)
+        except TidegateError:
+            refused += 1
+    assert refused > len(packed) / 2
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [(b"2,secret,3\n", "has 3 field"), (b"2,secret\xe9\n", "is not UTF-8"), (b'2,"secret"x\n', "has a quote")],

@@ -1,6 +1,5 @@
 """Zip and gzip."""
 
-import gzip
 import re
 import shutil
 import zipfile
@@ -9,11 +8,20 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from zlib_ng import gzip_ng, zlib_ng
+
 from tidegate.ingest.files.failures import Unreadable
 from tidegate.ingest.files.options import MAX_UNPACKED_BYTES, MAX_WORKBOOK_BYTES, FileOptions
 from tidegate.ingest.files.scratch import check_size, new_file, write_chunks
 
-DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
+DAMAGE: tuple[type[Exception], ...] = (
+    zipfile.BadZipFile,
+    gzip_ng.BadGzipFile,
+    zlib.error,
+    zlib_ng.error,  # type: ignore[assignment]  # Its stub declares an instance.
+    EOFError,
+    NotImplementedError,
+)
 CHUNK_BYTES = 2**20
 #: A gzip does not state its size. Tables shrink 5 to 100 times; one repeated byte shrinks about 1,000 times.
 MAX_GZIP_RATIO = 500
@@ -41,15 +49,26 @@ def unzip(path: Path, scratch: Path, options: FileOptions) -> Path:
         check_size(member.file_size, MAX_UNPACKED_BYTES, shutil.disk_usage(scratch).free)
         target = new_file(scratch, PurePosixPath(member.filename).name)
         try:
-            with archive.open(member) as packed, target.open("wb") as out:
-                shutil.copyfileobj(packed, out, CHUNK_BYTES)
+            extract(archive, member, target)
         except RuntimeError:
             raise Unreadable("the zip has a password, or an unusual compression method. Unpack it first") from None
     return target
 
 
+def extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> None:
+    from unittest.mock import patch  # It imports asyncio, which quick commands should not wait for.
+
+    # zlib-ng takes under half of zlib's time, and zipfile has no argument to choose it.
+    with (
+        patch.multiple(zipfile, zlib=zlib_ng, crc32=zlib_ng.crc32),
+        archive.open(member) as packed,
+        target.open("wb") as out,
+    ):
+        shutil.copyfileobj(packed, out, CHUNK_BYTES)
+
+
 def _gzip_chunks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as packed, gzip.open(packed) as stream:
+    with path.open("rb") as packed, gzip_ng.open(packed) as stream:
         while chunk := stream.read(CHUNK_BYTES):
             if stream.tell() > max(RATIO_APPLIES_FROM, packed.tell() * MAX_GZIP_RATIO):
                 raise Unreadable(f"it unpacks to over {MAX_GZIP_RATIO} times its size, the limit. Unpack it first")
