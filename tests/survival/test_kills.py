@@ -15,7 +15,7 @@ from tests.survival.kills import OVER, kill_during, time_steps
 from tests.survival.weather import PHASES, Ending, assert_whole_and_audited
 from tidegate.steps.gate import gate
 from tidegate.steps.ingest import ingest
-from tidegate.steps.publish import publish
+from tidegate.steps.publish import publish, quarantine
 
 pytestmark = pytest.mark.xdist_group("survival")
 
@@ -60,6 +60,20 @@ def test_a_hundred_kills_change_nothing(kill, days, capsys):
             print(f"\rKills by phase: {dict(landed)}; {len(failures)} went wrong", end="", flush=True)
     assert not failures, "\n".join(failures)
     assert landed.keys() == set(PHASES)
+
+
+@pytest.mark.parametrize("killed_between", [False, True])
+def test_a_partly_held_load_ends_the_same_when_its_quarantine_comes_first(days, killed_between):
+    day = days["bad"]
+    run = day.begin().run()
+    load = ingest(run, "readings")
+    passed = gate(run, load.load_id).publish_id
+
+    quarantine(run, load.load_id)
+    if not killed_between:
+        assert publish(run, passed).published
+
+    day.assert_recovers()
 
 
 def test_rows_held_from_a_merge_survive_a_kill_right_after_the_rest_is_published(tmp_path):

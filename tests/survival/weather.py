@@ -6,6 +6,7 @@ build that was lost, or applied twice, shows in it.
 
 import re
 from dataclasses import dataclass
+from itertools import groupby
 
 import duckdb
 
@@ -145,13 +146,19 @@ class Ending:
     @classmethod
     def of(cls, project, outcomes):
         with project.run().ledger() as ledger:
-            decisions = {
-                table: [(decision.action, decision.plan_ids, decision.partial) for decision in ledger.decisions(table)]
-                for table in ledger.histories()
-            }
+            decisions = {table: _decided(ledger.decisions(table)) for table in ledger.histories()}
             stored = [*ledger.warehouse.relations(), *ledger.warehouse.schemas()]
         files = [str(path.relative_to(project.root)) for path in project.root.rglob("*")]
         return cls(outcomes, live_data(project), decisions, _without_ids(stored), _without_ids(files))
+
+
+def _decided(decisions):
+    """A partly held load is published and quarantined by two tasks side by side, so either may come first."""
+    told = []
+    for partial, in_a_row in groupby(decisions, lambda decision: decision.partial):
+        found = [(decision.action, decision.plan_ids, partial) for decision in in_a_row]
+        told += sorted(found) if partial else found
+    return told
 
 
 def _without_ids(names):
