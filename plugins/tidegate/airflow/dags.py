@@ -13,9 +13,8 @@ from tidegate.airflow.groups import marts_group, table_group
 from tidegate.airflow.months import MonthsOnDemand
 from tidegate.airflow.operators import ReleaseOperator, RollbackOperator, ValidateOperator
 from tidegate.airflow.request import RequestOperator
-from tidegate.ingest.registry import sources_of
+from tidegate.ingest.registry import sources_of, with_marts
 from tidegate.project import Project
-from tidegate.warehouse.names import MARTS
 
 #: The marts wait for every table, so one provider's outage may cost them minutes, and never hours.
 RETRIES = {"retries": 2, "retry_delay": timedelta(minutes=2)}
@@ -67,7 +66,7 @@ def release_dag(path: str | Path, **dag_arguments: Any) -> DAG:
 def rollback_dag(path: str | Path, **dag_arguments: Any) -> DAG:
     """`<name>_rollback`: takes a table or the marts back one version, then rebuilds."""
     project = Project.load(path)
-    choices = [*sources_of(project), *([MARTS] if project.settings.dbt else [])]
+    choices = with_marts(project, sources_of(project))
     table = Param("", type="string", examples=choices, title="Table", description="A raw table, or marts.")
     defaults = {"description": "Goes back to the version before.", "params": _form(table=table)}
     with _dag(project, "rollback", defaults | dag_arguments) as dag:

@@ -36,13 +36,12 @@ def status(as_json: JsonFlag = False) -> None:
     """Show each table: what is live, how fresh it is, and what is held."""
     import msgspec
 
-    from tidegate.ingest.registry import sources_of
+    from tidegate.ingest.registry import sources_of, with_marts
     from tidegate.project import Project
-    from tidegate.warehouse.names import MARTS
     from tidegate.warehouse.status import TableStatus, table_statuses
 
     project = Project.load()
-    tables = [*sources_of(project), *([MARTS] if project.settings.dbt else [])]
+    tables = with_marts(project, sources_of(project))
     with reading_ledger(project) as ledger:
         statuses = table_statuses(ledger, tables) if ledger else [TableStatus(table) for table in tables]
     if as_json:

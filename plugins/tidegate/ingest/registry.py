@@ -1,6 +1,7 @@
 """A project's sources, by table."""
 
 import re
+from collections.abc import Iterable
 
 from tidegate.errors import TidegateError
 from tidegate.ingest.declared import declared_source
@@ -21,3 +22,8 @@ def sources_of(project: Project) -> dict[str, Source]:
             raise TidegateError(f"{source.table!r} cannot name a table: use up to 40 of a-z, 0-9 and _.")
         sources[source.table] = source
     return sources
+
+
+def with_marts(project: Project, tables: Iterable[str]) -> list[str]:
+    """These tables and, if the project has dbt, the marts."""
+    return [*tables, *([MARTS] if project.settings.dbt else [])]

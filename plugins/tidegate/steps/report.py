@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from tidegate.audit.diff import Diff
 from tidegate.errors import TidegateError
+from tidegate.ingest.registry import with_marts
 from tidegate.report import bucket
 from tidegate.report.evidence import extent_of, plot_of, sample_of, tripped
 from tidegate.report.folder import open_folder
@@ -38,7 +39,7 @@ def write_report(run: Run, *, rebuild: bool = False) -> Path:
     sources, masked = _unless_broken(lambda: run.sources), _unless_broken(lambda: run.masks)
     # The ledger is read inside the folder's lock, so that an older view of it never replaces a newer one.
     with open_folder(root, settings.lock_timeout_seconds) as folder, run.ledger() as ledger:
-        snapshot = read_snapshot(ledger, [*(sources or ()), *([MARTS] if settings.dbt else [])])
+        snapshot = read_snapshot(ledger, with_marts(run.project, sources or ()))
         gather = None if masked is None else partial(_evidence, run, ledger)
         Site(folder, frame, Results(ledger, snapshot.tables, masked, gather), rebuild=rebuild).update(snapshot)
     return root

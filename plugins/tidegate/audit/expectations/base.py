@@ -15,6 +15,7 @@ from tidegate.errors import nearest
 from tidegate.warehouse.sql import literal
 
 Result = dict[str, Any]
+FIRST_LOAD = "this is a first load"
 
 
 @dataclass
@@ -53,6 +54,10 @@ def result(success: bool, judged: int, failed: int, note: str = "", sql: str | N
 
 def not_applicable(note: str) -> Result:
     return result(True, 0, 0, note, not_applicable=True)
+
+
+def nothing_to_compare(why: str) -> Result:
+    return not_applicable(f"There is nothing to compare with: {why}.")
 
 
 def columns_result(changes: dict[str, str], judged: int, note: str) -> Result:
@@ -152,8 +157,7 @@ class SeriesExpectation(ProbingExpectation, ABC):
             None if missing(SeriesExpectation.needed_columns(self), loads.published_columns) else loads.published
         )
         if published is None and self.needs_published:
-            why = "the published load has other columns" if loads.published else "this is a first load"
-            return not_applicable(f"There is nothing to compare with: {why}.")
+            return nothing_to_compare("the published load has other columns" if loads.published else FIRST_LOAD)
         return self.compare(Comparison(loads.candidate, published, tuple(self.key), self.period, self.value), loads)
 
 

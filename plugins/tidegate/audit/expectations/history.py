@@ -8,11 +8,12 @@ from great_expectations.compatibility import pydantic
 
 from tidegate.audit.comparison import Comparison
 from tidegate.audit.expectations.base import (
+    FIRST_LOAD,
     Loads,
     ProbingExpectation,
     Result,
     SeriesExpectation,
-    not_applicable,
+    nothing_to_compare,
     result,
 )
 from tidegate.audit.expectations.probes import Probe, apart
@@ -115,7 +116,7 @@ class ExpectRowCountToKeepUp(ProbingExpectation):
 
     def probe(self, loads: Loads) -> Probe | Result:
         if loads.published is None:
-            return not_applicable("There is nothing to compare with: this is a first load.")
+            return nothing_to_compare(FIRST_LOAD)
         before = f"(SELECT count(*) FROM {loads.published} AS tg_before)"
         return Probe(source=f"{loads.candidate} AS tg_row", failing="FALSE", shown=["*"], also={"before": before})
 

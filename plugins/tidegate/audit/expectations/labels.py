@@ -6,12 +6,14 @@ from great_expectations.compatibility import pydantic
 
 from tidegate.audit.comparison import Comparison, missing
 from tidegate.audit.expectations.base import (
+    FIRST_LOAD,
     Loads,
     ProbingExpectation,
     Result,
     SeriesExpectation,
     columns_result,
     not_applicable,
+    nothing_to_compare,
 )
 from tidegate.audit.expectations.probes import Probe
 from tidegate.warehouse.sql import quote
@@ -25,7 +27,7 @@ class ExpectColumnsToMatchPublished(ProbingExpectation):
 
     def probe(self, loads: Loads) -> Result:
         if loads.published is None:
-            return not_applicable("There is nothing to compare with: this is a first load.")
+            return nothing_to_compare(FIRST_LOAD)
         expected = [
             self.renamed.get(name, name) if name in loads.lost_columns else name for name in loads.published_columns
         ]
@@ -51,7 +53,7 @@ class ExpectSeriesLabelsToMatchPublished(SeriesExpectation):
         wanted = set(map(str.lower, self.columns))
         labels = {index: name for index, name in enumerate(loads.shared_columns) if name.lower() in wanted}
         if not labels:
-            return not_applicable("There is nothing to compare with: the published load has none of these columns.")
+            return nothing_to_compare("the published load has none of these columns")
         both = (
             f"label_{n} AS {quote(name)}, published_{n} AS {quote(f'published_{name}')}" for n, name in labels.items()
         )

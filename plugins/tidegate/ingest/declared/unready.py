@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tidegate.errors import TidegateError
+from tidegate.ingest.declared.places import PLACEHOLDER
 from tidegate.ingest.declared.settings import SourceSettings, placement, typed
 from tidegate.ingest.source import Delivery, Request, Source
 
@@ -21,7 +22,7 @@ class Unready(Source):
             {name: given[name] for name in given.keys() & SourceSettings.__struct_fields__}, SourceSettings
         )
         fields = placement(settings, "merge" if "cursor" in given else "replace", by_month=True)
-        return cls(table=table, problem=str(unset), delivers_months="{month}" in str(given.get("file")), **fields)
+        return cls(table=table, problem=str(unset), delivers_months=PLACEHOLDER in str(given.get("file")), **fields)
 
     def fetch(self, request: Request) -> Delivery:
         raise TidegateError(f"{self.table}: {self.problem} Nothing was loaded.")
