@@ -19,7 +19,8 @@ def key_checks(run: Run, load: Load, others: Sequence[CheckResult]) -> Iterator[
         return
     rows, key = select_all(load.stored), quote_all(source.key)
     check = CheckResult(plan_id="KEY", type="MergeKey", severity="critical", status="fail", columns=source.key)
-    if absent := [name for name in source.key if name not in run.warehouse.columns(load.stored)]:
+    columns = run.warehouse.columns(load.stored)
+    if absent := [name for name in source.key if name not in columns]:
         yield replace(check, message=f"the key of the merge needs {', '.join(absent)}, which the delivery lacks")
         return
     is_null = " OR ".join(f"{quote(name)} IS NULL" for name in source.key)

@@ -23,7 +23,8 @@ def owed_by_load(ledger: Ledger, source: Source, history: History) -> dict[str, 
     if sql is None:
         return {}
     counted = ledger.warehouse.rows(f"SELECT load_id, count(*) AS n FROM ({sql}) AS owed GROUP BY load_id")
-    return {row["load_id"]: row["n"] for row in counted if row["load_id"] in history.held_rows}
+    unsettled = history.held_rows
+    return {row["load_id"]: row["n"] for row in counted if row["load_id"] in unsettled}
 
 
 def carry_owed(ledger: Ledger, source: Source, base: Load | None, delivered: str, name: str) -> tuple[bool, bool]:
@@ -41,14 +42,14 @@ def carry_owed(ledger: Ledger, source: Source, base: Load | None, delivered: str
 
 def _owed_sql(ledger: Ledger, source: Source, history: History, live: Load | None) -> str | None:
     """What was owed when `live` was made, and what has been held since."""
-    if not history.held_rows:
+    if not (held_rows := history.held_rows):
         return None
     warehouse, stored = ledger.warehouse, ledger.warehouse.relations()
     parts = [select_all(live.facts[OWED])] if live and live.facts.get(OWED) in stored else []
     since = (live.origin_id or live.load_id) if live else ""
-    for held in ledger.loads([one for one in history.held_rows if one >= since]):
-        rows = history.held_rows[held.load_id]
-        published = live.stored if live and live.stored in stored else None
+    published = live.stored if live and live.stored in stored else None
+    for held in ledger.loads([one for one in held_rows if one >= since]):
+        rows = held_rows[held.load_id]
         if DELIVERED in held.facts and rows in stored and (places := _places(warehouse, source, rows, published)):
             parts.append(f"SELECT place, CAST({literal(held.load_id)} AS VARCHAR) AS load_id FROM ({places}) AS held")
     return " UNION ALL ".join(parts) or None

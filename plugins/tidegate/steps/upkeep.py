@@ -55,11 +55,12 @@ def _restore_public_names(ledger: Ledger) -> Iterator[StepResult]:
 def open_incidents(run: Run, ledger: Ledger) -> Iterator[StepResult]:
     """A run is green only if nothing is held back, in the tables that it left out too."""
     for table, history in ledger.histories().items():
-        # No delivery could end the incident of a source that was removed.
-        if table != MARTS and table not in run.sources:
-            continue
-        if table != MARTS and comes_in_parts(run.source(table)) and not history.held:
-            yield from _never_came_again(run.source(table), ledger, history)
+        if table != MARTS:
+            source = run.sources.get(table)
+            if source is None:  # No delivery could end the incident of a source that was removed.
+                continue
+            if comes_in_parts(source) and not history.held:
+                yield from _never_came_again(source, ledger, history)
         for incident in history.unresolved.values():
             failed = ", ".join(incident.newest.plan_ids)
             if incident.discarded:

@@ -137,10 +137,6 @@ class Builder:
                 self.warehouse.copy_table(str(self.plan.nodes[node_id].stored), history)
         redirect(graph, self.plan.nodes, stored_names(self.inputs))
 
-    @property
-    def _reuses_models(self) -> bool:
-        return self.known.live is not None and self.known.live.facts["code"] == self.code
-
     def _is_mart(self, node_id: str) -> bool:
         return is_mart(self.graph.manifest.nodes[node_id])
 
@@ -167,6 +163,7 @@ class Builder:
             if public not in relations and self.existing.get(stored) == "table" and self.existing.get(public) == "view"
         }
         built = [str(plan.nodes[node_id].stored) for node_id in plan.to_build]
+        earlier_copies = live.facts[COPIES] if live and live.facts["code"] == self.code else {}
         facts = {
             "code": self.code,
             "inputs": {
@@ -177,9 +174,7 @@ class Builder:
             "variables": self.variables,
             "nodes": msgspec.to_builtins(plan.nodes),
             "marts": self.marts,
-            COPIES: copies_in(
-                self.warehouse, results, built, live.facts[COPIES] if live and self._reuses_models else {}
-            ),
+            COPIES: copies_in(self.warehouse, results, built, earlier_copies),
             "retired": sorted(retired),
             "skipped": [graph.manifest.nodes[node_id].name for node_id in plan.skipped],
             "waiting_for": sorted(plan.reads - self.raw_versions.keys()),
